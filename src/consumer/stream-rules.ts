@@ -1,0 +1,44 @@
+import type { StoredRecord, TopicPartition } from '../cluster/port.js';
+import type { KeylaneError } from '../errors.js';
+import type { Checkpoint } from './checkpoint/checkpoint.js';
+
+/** What a stream's rules may ask of the consumer that they serve. */
+export interface StreamHost {
+  /** What this member's checkpoints hash; compare with `Checkpoint.identity`. */
+  readonly identity: string;
+  /** Gated records are asked about again. */
+  gatesChanged(): void;
+  /** The stream's topics or their partition counts changed. */
+  topicsChanged(): void;
+  /** Commits now rather than at the next interval. */
+  commitSoon(): void;
+}
+
+export interface Screened {
+  /** The records to handle, in order. */
+  readonly records: readonly StoredRecord[];
+  readonly late: readonly StoredRecord[];
+}
+
+/** What a stream adds to a consumer of plain topics. */
+export interface StreamRules {
+  start(host: StreamHost): Promise<void>;
+  stop(): void;
+  topics(): readonly string[];
+  /**
+   * Judges a fetch that has just arrived, waiting for the control log if it must. Parked records pass through again, and
+   * must get the same verdict. It may replace a record, as when it takes the salt off a key.
+   */
+  screen(at: TopicPartition, records: readonly StoredRecord[]): Screened | Promise<Screened>;
+  /**
+   * Asked before a record starts or joins a batch. `hash` is its identity in checkpoints. `gated` waits for
+   * `gatesChanged`; an error blocks the record's key as a permanent failure does.
+   */
+  admit(at: TopicPartition, record: StoredRecord, hash: number): 'open' | 'gated' | KeylaneError;
+  /** The epoch in which the record's key last moved. */
+  versionEpoch(at: TopicPartition, record: StoredRecord): number;
+  /** Asked when commit metadata is unusable. An error stops the partition instead of replaying from `offset`. */
+  refuseReplay(at: TopicPartition, offset: number): KeylaneError | undefined;
+  /** This member's commit was accepted. */
+  committed(at: TopicPartition, checkpoint: Checkpoint): void;
+}
