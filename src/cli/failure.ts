@@ -1,0 +1,31 @@
+import { inspect } from 'node:util';
+import { CommanderError } from 'commander';
+import { KeylaneError, messageOf } from '../errors.js';
+import { commandLogger } from './output.js';
+
+const USAGE_EXIT_CODE = 2;
+
+const FILE_PROBLEMS: Readonly<Record<string, string>> = {
+  ENOENT: 'there is no such file or directory',
+  EACCES: 'permission was denied',
+  EISDIR: 'it is a directory, not a file',
+  ENOTDIR: 'a part of that path is not a directory',
+  EROFS: 'the file system is read-only',
+};
+
+function explain(error: unknown): string {
+  if (error instanceof KeylaneError) return error.message;
+  const { code = '', path, syscall } = (error ?? {}) as NodeJS.ErrnoException;
+  if (path !== undefined && code in FILE_PROBLEMS) return `Cannot use ${path}: ${FILE_PROBLEMS[code]}.`;
+  if (syscall !== undefined) return messageOf(error);
+  return `Unexpected error: ${messageOf(error)}\nRun again with KEYLANE_DEBUG=1 to see where, and please report it.`;
+}
+
+/** Prints one message for any error, and returns the exit code. */
+export function reportFailure(error: unknown): number {
+  // Commander has printed its own message, or the help.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : USAGE_EXIT_CODE;
+  commandLogger.error(explain(error));
+  if (process.env.KEYLANE_DEBUG) process.stderr.write(`${inspect(error)}\n`);
+  return error instanceof KeylaneError && error.code === 'USAGE' ? USAGE_EXIT_CODE : 1;
+}
