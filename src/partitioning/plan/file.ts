@@ -1,0 +1,2 @@
+export { formatPlan, type PlanComments } from './format-plan.js';
+export { parsePlan, readPlanFile } from './parse-plan.js';
