@@ -1,0 +1,2 @@
+export { sleep } from '../clock.js';
+export * from '../cluster/memory/index.js';
