@@ -1,0 +1,108 @@
+import type { RecordData, WriteBatch } from '../port.js';
+import { AT, checksumOf, FORMAT } from './batch-layout.js';
+import type { Compressor } from './compression.js';
+
+// The library's encoder allocates a Buffer per field and BigInts per record. This one fills a single Buffer.
+
+/** Below this, a loop copies faster than a call into the runtime. */
+const SHORT_BYTES = 16;
+
+const zigzag = (value: number): number => (value < 0 ? -2 * value - 1 : 2 * value);
+
+function varintSize(value: number): number {
+  let size = 1;
+  for (let rest = zigzag(value); rest >= 128; rest /= 128) size++;
+  return size;
+}
+
+/** Arithmetic, not shifts, because a difference of timestamps can pass 32 bits. */
+function writeVarint(target: Buffer, start: number, value: number): number {
+  let at = start;
+  let rest = zigzag(value);
+  while (rest >= 128) {
+    target[at++] = (rest & 127) | 128;
+    rest = Math.floor(rest / 128);
+  }
+  target[at] = rest;
+  return at + 1;
+}
+
+const fieldSize = (bytes: Buffer | null): number => (bytes === null ? 1 : varintSize(bytes.length) + bytes.length);
+
+function writeField(target: Buffer, start: number, bytes: Buffer | null): number {
+  if (bytes === null) return writeVarint(target, start, -1);
+  const { length } = bytes;
+  const at = writeVarint(target, start, length);
+  if (length < SHORT_BYTES) for (let index = 0; index < length; index++) target[at + index] = bytes[index];
+  else target.set(bytes, at);
+  return at + length;
+}
+
+/** Header names repeat from record to record, so the few in use are encoded once. */
+const encodedNames = new Map<string, Buffer>();
+const MAX_ENCODED_NAMES = 256;
+
+function nameBytes(name: string): Buffer {
+  let bytes = encodedNames.get(name);
+  if (!bytes) {
+    if (encodedNames.size === MAX_ENCODED_NAMES) encodedNames.clear();
+    bytes = Buffer.from(name);
+    encodedNames.set(name, bytes);
+  }
+  return bytes;
+}
+
+function bodySize({ timestamp, key, value, headers }: RecordData, index: number, firstTimestamp: number): number {
+  let size = 1 + varintSize(timestamp - firstTimestamp) + varintSize(index);
+  size += fieldSize(key) + fieldSize(value) + varintSize(headers.length);
+  for (let at = 0; at < headers.length; at++) size += fieldSize(nameBytes(headers[at][0])) + fieldSize(headers[at][1]);
+  return size;
+}
+
+/** The records, after room for the head of the batch. */
+function encodeRecords(records: readonly RecordData[]): Buffer {
+  const firstTimestamp = records[0].timestamp;
+  const sizes = records.map((record, index) => bodySize(record, index, firstTimestamp));
+  const target = Buffer.allocUnsafe(sizes.reduce((total, size) => total + varintSize(size) + size, AT.records));
+  let at: number = AT.records;
+  for (let index = 0; index < records.length; index++) {
+    const { timestamp, key, value, headers } = records[index];
+    at = writeVarint(target, at, sizes[index]);
+    target[at++] = 0;
+    at = writeVarint(target, at, timestamp - firstTimestamp);
+    at = writeVarint(target, at, index);
+    at = writeField(target, at, key);
+    at = writeField(target, at, value);
+    at = writeVarint(target, at, headers.length);
+    for (let header = 0; header < headers.length; header++) {
+      at = writeField(target, at, nameBytes(headers[header][0]));
+      at = writeField(target, at, headers[header][1]);
+    }
+  }
+  return target;
+}
+
+function writeHead(target: Buffer, { records, producer, firstSequence }: WriteBatch, codec: number): Buffer {
+  const maxTimestamp = records.reduce((max, { timestamp }) => Math.max(max, timestamp), records[0].timestamp);
+  target.writeBigInt64BE(0n, AT.firstOffset);
+  target.writeInt32BE(target.length - AT.leaderEpoch, AT.length);
+  target.writeInt32BE(-1, AT.leaderEpoch);
+  target.writeInt8(FORMAT, AT.format);
+  target.writeInt16BE(codec, AT.attributes);
+  target.writeInt32BE(records.length - 1, AT.lastOffsetDelta);
+  target.writeBigInt64BE(BigInt(records[0].timestamp), AT.firstTimestamp);
+  target.writeBigInt64BE(BigInt(maxTimestamp), AT.maxTimestamp);
+  target.writeBigInt64BE(producer.id, AT.producerId);
+  target.writeInt16BE(producer.epoch, AT.producerEpoch);
+  target.writeInt32BE(firstSequence, AT.firstSequence);
+  target.writeInt32BE(records.length, AT.recordCount);
+  target.writeUInt32BE(checksumOf(target), AT.checksum);
+  return target;
+}
+
+export async function encodeBatch(batch: WriteBatch, { codec, compress }: Compressor): Promise<Buffer> {
+  const plain = encodeRecords(batch.records);
+  if (codec === 0) return writeHead(plain, batch, codec);
+  const compressed = await compress(plain.subarray(AT.records));
+  return writeHead(Buffer.concat([plain.subarray(0, AT.records), compressed]), batch, codec);
+}
