@@ -25,7 +25,8 @@ export async function readPlanFile(path: string): Promise<CheckedPlan> {
     throw new KeylaneError(`Cannot read the plan ${path}: ${messageOf(cause)}.`, { code: 'UNREADABLE_PLAN', cause });
   }
   if (bytes.length > MAX_FILE_BYTES) throw invalidPlan([`${path} is over 1 MiB, which is too large for a plan.`]);
-  return parsePlan(utf8Text(bytes), path);
+  // YAML counts a lone CR as a line break, and the parser does not.
+  return parsePlan(utf8Text(bytes).replace(/\r\n?/g, '\n'), path);
 }
 
 /** As `readPlanFile`, from text. `source` is what messages call it. */
