@@ -1,0 +1,127 @@
+import { createRecordsBatch, Reader, readRecordsBatch } from '@platformatic/kafka';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { decodeBatches } from '../../src/cluster/kafka/batch-decoder.js';
+import { encodeBatch } from '../../src/cluster/kafka/batch-encoder.js';
+import { AT, checksumOf } from '../../src/cluster/kafka/batch-layout.js';
+import { compressorFor } from '../../src/cluster/kafka/compression.js';
+import { record } from './port-helpers.js';
+
+const at = { topic: 'orders', partition: 3, offset: 0 };
+const producer = { id: 2n ** 60n + 1n, epoch: 7 };
+
+const length = fc.oneof(fc.nat(20), fc.constantFrom(63, 64, 8191, 8192));
+const field = fc.option(
+  fc.tuple(length, fc.uint8Array({ minLength: 1 })).map(([size, fill]) => Buffer.alloc(size, fill)),
+);
+const name = fc.oneof(fc.constantFrom('a', 'b', 'é', 'Ã©'), fc.string({ unit: 'grapheme' }));
+const records = fc.array(
+  fc.record(
+    {
+      // The library garbles times that lie 2^31 ms apart. Java and kcat check ours on those.
+      timestamp: fc.integer({ min: 2 ** 41, max: 2 ** 41 + 2 ** 30 }),
+      key: field,
+      value: field,
+      headers: fc.array(fc.tuple(name, field), { maxLength: 3 }),
+    },
+    { noNullPrototype: true },
+  ),
+  { minLength: 1 },
+);
+const codec = fc.constantFrom('none', 'gzip', 'snappy', 'lz4');
+
+const encode = (records, compression = 'none') =>
+  encodeBatch({ ...at, producer, firstSequence: 5, records }, compressorFor(compression));
+
+const encodeWithLibrary = (records, compression) =>
+  createRecordsBatch(
+    records.map(({ timestamp, key, value, headers }) => ({
+      ...at,
+      key,
+      value,
+      timestamp: BigInt(timestamp),
+      headers: new Map(headers.map(([name, value]) => [Buffer.from(name), value])),
+    })),
+    {
+      compression,
+      producerId: producer.id,
+      producerEpoch: 7,
+      partitionLeaderEpoch: -1,
+      sequences: { getWithDefault: () => 5 },
+    },
+  ).buffer;
+
+async function batchAt(firstOffset, ...keys) {
+  const batch = await encode(keys.map((key) => record(key)));
+  batch.writeBigInt64BE(BigInt(firstOffset));
+  return batch;
+}
+
+/** Comparing Buffers member by member is slow. */
+const asText = (value) => JSON.stringify(value, ['offset', 'timestamp', 'key', 'value', 'headers', 'data']);
+
+describe('the record batch codec', () => {
+  it("writes the same bytes as the library's", () =>
+    fc.assert(
+      fc.asyncProperty(records, codec, async (records, compression) => {
+        const ours = await encode(records, compression);
+        expect(ours.equals(encodeWithLibrary(records, compression))).toBe(true);
+        expect(readRecordsBatch(Reader.from(ours)).records).toHaveLength(records.length);
+      }),
+    ));
+
+  it("reads what the library's writes, from any offset", () =>
+    fc.assert(
+      fc.property(records, codec, fc.nat(3), (records, compression, offset) => {
+        const decoded = decodeBatches(encodeWithLibrary(records, compression), { ...at, offset }, []);
+        expect(asText(decoded.records)).toBe(
+          asText(records.map((data, offset) => ({ ...data, offset })).slice(offset)),
+        );
+        expect(decoded.nextOffset).toBe(Math.max(offset, records.length));
+      }),
+    ));
+
+  it('stops before a batch that is cut off at any byte', async () => {
+    const [first, second] = [await batchAt(2 ** 40, 'a'), await batchAt(2 ** 40 + 9, 'b')];
+    for (let kept = 0; kept < second.length; kept++) {
+      const decoded = decodeBatches(Buffer.concat([first, second.subarray(0, kept)]), at, []);
+      expect(decoded).toMatchObject({ records: [{ offset: 2 ** 40 }], nextOffset: 2 ** 40 + 1 });
+    }
+  });
+
+  it('hands over the batches before a damaged one, then names where the damage is', async () => {
+    const [sound, second] = [await batchAt(0, 'a'), await batchAt(1, 'b', 'c')];
+    for (let position = AT.checksum; position < second.length; position++) {
+      const damaged = Buffer.from(second);
+      damaged[position] ^= 4;
+      expect(decodeBatches(Buffer.concat([sound, damaged]), at, [])).toMatchObject({ records: [{}], nextOffset: 1 });
+      expect(() => decodeBatches(damaged, { ...at, offset: 1 }, [])).toThrow(/orders\[3\] offset 1 .*checksum/);
+    }
+  });
+
+  it('gives records from within the batch or a clear error, whatever lies behind a right checksum', () =>
+    fc.assert(
+      fc.asyncProperty(records, fc.nat(), fc.nat(255), async (records, position, byte) => {
+        const batch = await encode(records);
+        batch[AT.recordCount + (position % Math.min(60, batch.length - AT.recordCount))] = byte;
+        batch.writeUInt32BE(checksumOf(batch), AT.checksum);
+        let fields;
+        try {
+          fields = decodeBatches(batch, at, []).records.flatMap(({ key, value }) => [key, value]);
+        } catch (error) {
+          expect(error.code).toBe('CORRUPT_MESSAGE');
+          return;
+        }
+        for (const field of fields.filter(Boolean)) {
+          expect(field.byteOffset + field.length).toBeLessThanOrEqual(batch.byteOffset + batch.length);
+        }
+      }),
+      { numRuns: 500 },
+    ));
+
+  it('says so when a batch has the format of Kafka before 0.11', async () => {
+    const batch = await batchAt(0, 'a');
+    batch[AT.format] = 1;
+    expect(() => decodeBatches(batch, at, [])).toThrow(/before 0\.11/);
+  });
+});
