@@ -25,6 +25,8 @@ export interface StreamRules {
   start(host: StreamHost): Promise<void>;
   stop(): void;
   topics(): readonly string[];
+  /** Called before newly assigned partitions are read. */
+  assigned(): void;
   /**
    * Judges a fetch that has just arrived, waiting for the control log if it must. Parked records pass through again, and
    * must get the same verdict. It may replace a record, as when it takes the salt off a key.
@@ -32,9 +34,9 @@ export interface StreamRules {
   screen(at: TopicPartition, records: readonly StoredRecord[]): Screened | Promise<Screened>;
   /**
    * Asked before a record starts or joins a batch. `hash` is its identity in checkpoints. `gated` waits for
-   * `gatesChanged`; an error blocks the record's key as a permanent failure does.
+   * `gatesChanged`, `late` sets the record aside, and an error blocks its key until a lever releases it.
    */
-  admit(at: TopicPartition, record: StoredRecord, hash: number): 'open' | 'gated' | KeylaneError;
+  admit(at: TopicPartition, record: StoredRecord, hash: number): 'open' | 'gated' | 'late' | KeylaneError;
   /** The epoch in which the record's key last moved. */
   versionEpoch(at: TopicPartition, record: StoredRecord): number;
   /** Asked when commit metadata is unusable. An error stops the partition instead of replaying from `offset`. */

@@ -69,7 +69,7 @@ export interface ConsumerOptions<K = Buffer, V = Buffer> {
   readonly maxRetryDelayMs?: number;
   /** Aborts the handler's signal. The key's next attempt still waits until the handler ends. */
   readonly handlerTimeoutMs?: number;
-  /** Gives up on a record after `afterAttempts` (default 5) and lets its key go on without it. */
+  /** Gives up on a record after `afterAttempts` (default 10) and lets its key go on without it. */
   readonly deadLetter?: { readonly topic: string; readonly afterAttempts?: number };
   /** This many keys failing with no success between them is an outage. Default 20; `false` never declares one. */
   readonly outageKeys?: number | false;
@@ -82,7 +82,7 @@ export interface ConsumerOptions<K = Buffer, V = Buffer> {
   readonly commitIntervalMs?: number;
   /** Makes the member static: a restart within the session time-out keeps its partitions. */
   readonly instanceId?: string;
-  /** Default 30,000. */
+  /** Default 15,000. */
   readonly sessionTimeoutMs?: number;
   /** The longest that a stop or a rebalance takes, waiting for running handlers and the commit. Default 25,000. */
   readonly drainTimeoutMs?: number;
