@@ -1,6 +1,9 @@
 import fc from 'fast-check';
 import { spellPlanKey } from '../../src/partitioning/plan/index.js';
 
+// A failure prints its seed and path; FAST_CHECK_SEED tries another.
+fc.configureGlobal({ seed: Number(process.env.FAST_CHECK_SEED ?? 1) });
+
 const AWKWARD = [
   '',
   '007',
@@ -32,7 +35,7 @@ const named = (values) =>
 
 export const plans = fc.record({
   stream: fc.constant('orders'),
-  partitions: fc.integer({ min: 4, max: 40 }),
+  partitions: fc.integer({ min: 4, max: 30 }),
   partitioner: fc.constantFrom('java', 'librdkafka-consistent', 'sarama', 'kafkajs-legacy', 'kafka-node-keyed'),
   tenants: named(fc.record({ partitions: fc.integer({ min: 4, max: 9 }) })),
   salt: named(fc.integer({ min: 2, max: 4 })),

@@ -105,7 +105,7 @@ describe('a plan file', () => {
       'line 4: salt.a cannot be salted in a compacted topic',
     ],
     [`${HEAD}partitioner: { custom: mine }\nsalt: { a: 2 }`, 'cannot be salted under a custom partitioner'],
-    [`${HEAD}partitioner: rdkafka-ruby-partition-key\nsalt: { 東京東京東京東京: 4 }`, 'reaches only'],
+    ['stream: a\npartitions: 31\npartitioner: java-hashcode\nsalt: { a: 31 }', 'reaches only'],
     [`${HEAD}salt:\n\thot: 2`, 'line 4: This is not valid YAML'],
     [`${HEAD}---\n${HEAD}`, 'line 3: A second YAML document'],
     [`${HEAD}salt:\n  caf\uFFFD: 2`, 'line 4: This is not UTF-8 text'],

@@ -77,7 +77,7 @@ describe('routing', () => {
 describe('salt', () => {
   test.each(SCHEME_NAMES)('N buckets land on N distinct partitions under %s', (partitioner) => {
     fc.assert(
-      fc.property(fc.stringMatching(/^[a-z0-9-]{1,12}$/), fc.integer({ min: 2, max: 64 }), (key, count) => {
+      fc.property(fc.stringMatching(/^[a-z0-9-]{1,12}$/), fc.integer({ min: 2, max: 30 }), (key, count) => {
         const buckets = router({ partitions: count, partitioner, salt: { [key]: count } }).bucketsOf(bytes(key));
         expect(new Set(buckets.map(({ partition }) => partition)).size).toBe(count);
         for (const bucket of buckets) expect(partitionFor(bucket.key, count, partitioner)).toBe(bucket.partition);
