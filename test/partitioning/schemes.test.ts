@@ -6,9 +6,8 @@ import { encodeKey, partitionFor, SCHEME_NAMES } from '../../src/partitioning/in
 import { formatKey } from '../../src/partitioning/key-text.js';
 import { checkPartition, shareOfKeysMoved } from '../../src/partitioning/partition-for.js';
 import { SCHEMES } from '../../src/partitioning/schemes.js';
-import { sharedFile } from '../support/shared-files.js';
+import { describeShared, sharedPath } from '../support/helpers.js';
 
-const vectors = sharedFile('data/partitioner-vectors.jsonl');
 const withCode = (code) => expect.objectContaining({ code });
 const nearlyText = fc
   .array(
@@ -16,9 +15,9 @@ const nearlyText = fc
   )
   .map((bytes) => Buffer.from(bytes));
 
-describe('schemes', () => {
-  it.skipIf(!vectors)('match every vector, and refuse the negative and random ones', () => {
-    const lines = readFileSync(vectors, 'utf8').trim().split('\n');
+describeShared('schemes against real clients', () => {
+  it('match every vector, and refuse the negative and random ones', () => {
+    const lines = readFileSync(sharedPath('data/partitioner-vectors.jsonl'), 'utf8').trim().split('\n');
     expect(lines).toHaveLength(300);
     for (const { keyHex, counts, partitions } of lines.map((line) => JSON.parse(line))) {
       expect(Object.keys(partitions).sort()).toEqual([...SCHEME_NAMES].sort());
@@ -35,7 +34,9 @@ describe('schemes', () => {
       }
     }
   });
+});
 
+describe('schemes', () => {
   it('give the known hashes of café', () => {
     const key = Buffer.from('café');
     expect([murmur2(key), legacyMurmur2(key), crc32(key) >>> 0, fnv1a(key), hashCode(key)]).toEqual([

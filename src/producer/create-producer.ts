@@ -1,0 +1,103 @@
+import type { Cluster } from '../cluster/port.js';
+import { KeylaneError } from '../errors.js';
+import { defaultLogger } from '../logger.js';
+import { nearest } from '../nearest.js';
+import { checkDuration, checkInteger, checkText, invalidOption } from '../option-checks.js';
+import { topicNameProblem } from '../partitioning/plan/names.js';
+import { schemeNamed } from '../partitioning/schemes.js';
+import { refuseStreamTopic } from '../reroute/plain-clients.js';
+import { DeliveryCore } from './delivery-core.js';
+import { Intake } from './intake.js';
+import { OrderedProducer } from './ordered-producer.js';
+import { RecordEncoder, type Serializers } from './record-encoder.js';
+import type { RouterContext } from './routing.js';
+import { TopicRouter } from './topic-router.js';
+import type { Bytes, Producer, ProducerOptions } from './types.js';
+
+const COMPRESSIONS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'];
+
+const DEFAULTS = {
+  topic: undefined,
+  stream: undefined,
+  partitioner: undefined,
+  keySerializer: undefined,
+  valueSerializer: undefined,
+  compression: 'none',
+  deliveryTimeoutMs: 120_000,
+  lingerMs: 0,
+  maxBufferedBytes: 16 * 2 ** 20,
+  maxWaitingBytes: 512 * 2 ** 20,
+  metadataMaxAgeMs: 5_000,
+  onPartitionCountChange: undefined,
+  logger: defaultLogger,
+} as const satisfies Record<keyof ProducerOptions, unknown>;
+
+/** A misspelt option would be ignored in silence, and for `partitioner` that misplaces every key. */
+function refuseUnknownOptions(options: object): void {
+  const unknown = Object.keys(options).find((name) => !Object.hasOwn(DEFAULTS, name));
+  if (unknown === undefined) return;
+  const known = Object.keys(DEFAULTS);
+  const suggestion = nearest(unknown, known);
+  const advice = suggestion ? `Did you mean ${suggestion}?` : `Its options are ${known.join(', ')}.`;
+  throw new KeylaneError(`createProducer has no option ${JSON.stringify(unknown)}. ${advice}`, {
+    code: 'INVALID_OPTION',
+  });
+}
+
+function checkDestination({ topic, stream }: Pick<ProducerOptions, 'topic' | 'stream'>): string {
+  if ((topic === undefined) === (stream === undefined)) {
+    throw new KeylaneError('createProducer needs either a topic or a stream.', { code: 'INVALID_OPTION' });
+  }
+  const option = topic === undefined ? 'stream' : 'topic';
+  const name = checkText(option, topic ?? stream);
+  const problem = topicNameProblem(name);
+  if (problem) throw invalidOption(option, `a legal topic name (${problem})`, name);
+  return name;
+}
+
+function checkSerializer(name: string, serializer: unknown): Serializers['key'] {
+  const candidate = serializer as Serializers['key'];
+  if (candidate === undefined || typeof candidate?.serialize === 'function') return candidate;
+  throw invalidOption(name, 'an object with a serialize method', serializer);
+}
+
+/** Checks the options at once, and connects on the first send. */
+export function createProducer<K = Bytes, V = Bytes>(cluster: Cluster, options: ProducerOptions<K, V>): Producer<K, V> {
+  if (typeof cluster?.openWriter !== 'function') {
+    throw invalidOption('cluster', 'what `await connect(…)` or `memoryCluster()` returns', typeof cluster);
+  }
+  const name = checkDestination(options ?? {});
+  refuseUnknownOptions(options);
+  const { stream, compression = DEFAULTS.compression, logger = DEFAULTS.logger, onPartitionCountChange } = options;
+  const partitioner = options.partitioner as RouterContext['partitioner'];
+  if (partitioner !== undefined && typeof partitioner !== 'function') schemeNamed(partitioner);
+  if (!COMPRESSIONS.includes(compression))
+    throw invalidOption('compression', `one of ${COMPRESSIONS.join(', ')}`, compression);
+  const duration = (option: keyof typeof DEFAULTS, minMs: number): number =>
+    checkDuration(option, options[option] ?? DEFAULTS[option], minMs);
+  const size = (option: keyof typeof DEFAULTS, min: number): number =>
+    checkInteger(option, options[option] ?? DEFAULTS[option], min);
+  const serializers = {
+    key: checkSerializer('keySerializer', options.keySerializer),
+    value: checkSerializer('valueSerializer', options.valueSerializer),
+  };
+  const lingerMs = duration('lingerMs', 0);
+  const metadataMaxAgeMs = duration('metadataMaxAgeMs', 1);
+  const settings = {
+    name,
+    logger,
+    deliveryTimeoutMs: duration('deliveryTimeoutMs', lingerMs + 1),
+    maxBufferedBytes: size('maxBufferedBytes', 1),
+    maxWaitingBytes: size('maxWaitingBytes', 0),
+    isStream: stream !== undefined,
+    keepsGiven: typeof partitioner === 'function' || (stream !== undefined && serializers.value !== undefined),
+  };
+
+  if (stream !== undefined) throw invalidOption('stream', 'left out in this build', stream);
+  const core = new DeliveryCore(cluster, { compression, lingerMs, logger });
+  const context = { cluster, core, logger, partitioner };
+  const checkTopic = (): Promise<void> => refuseStreamTopic(cluster, name);
+  const router = new TopicRouter(context, { topic: name, metadataMaxAgeMs, onPartitionCountChange, checkTopic });
+  const intake = new Intake(cluster.clock, new RecordEncoder(name, serializers), router, settings);
+  return new OrderedProducer(intake, router, core);
+}

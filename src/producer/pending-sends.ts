@@ -1,0 +1,159 @@
+import type { Header } from '../cluster/port.js';
+import type { KeylaneError, RecordCoordinate } from '../errors.js';
+import type { Send } from './routing.js';
+import { earlierSendFailed } from './send-errors.js';
+
+/** Hears how a send ended. `index` is the record's place in its batch. */
+export type Settle = (result: RecordCoordinate | KeylaneError, index: number) => void;
+
+/** The keys whose sends failed before any caller could react, each with its earliest failure. Oldest first in a chain. */
+interface FailureRound {
+  readonly keys: Map<string, { readonly id: number; readonly error: KeylaneError; behind?: KeylaneError }>;
+  next: FailureRound | undefined;
+}
+
+/** Stands for every key, when a send failed before its own was known. No key's latin1 text can equal it. */
+const ANY_KEY = '\u0100';
+/** A record that fails in these ways without a key has none that a later record could share. */
+const KEYLESS_FAILURES = ['INVALID_RECORD', 'SERIALIZATION_FAILED'];
+
+const NO_HEADERS: readonly Header[] = [];
+
+export class PendingSend implements Send {
+  key: Buffer | null = null;
+  value: Buffer | null = null;
+  headers = NO_HEADERS;
+  timestamp = 0;
+  keyOmitted = false;
+  partition: number | undefined = undefined;
+  given: Send['given'] = undefined;
+  /** What it counts for, in the buffer once `isBuffered` and in the line before that. */
+  heldBytes = 0;
+  isBuffered = false;
+  isSettled = false;
+  /** Its key may still come from a serializer or from its stream's plan. */
+  awaitsKey = false;
+  /** It has been in a batch, so only the writer can say whether it was written. */
+  wasBatched = false;
+  older: PendingSend | undefined = undefined;
+  newer: PendingSend | undefined = undefined;
+
+  constructor(
+    private readonly owner: PendingSends,
+    readonly id: number,
+    readonly deadlineMs: number,
+    /** The first round that could hold a failure which it has not yet compared with its key. */
+    public uncheckedRound: FailureRound,
+    private readonly settle: Settle,
+    private readonly index: number,
+  ) {}
+
+  mayWrite(): boolean {
+    this.owner.failIfBehindFailure(this);
+    this.wasBatched = true;
+    return !this.isSettled;
+  }
+
+  delivered(topic: string, partition: number, offset: number): void {
+    if (this.isSettled) return;
+    this.owner.remove(this, undefined);
+    this.settle({ topic, partition, offset }, this.index);
+  }
+
+  failed(error: KeylaneError): void {
+    if (this.isSettled) return;
+    this.owner.remove(this, error);
+    // A queue may hold this object for a while yet, but its bytes are no longer counted.
+    this.value = null;
+    this.given = undefined;
+    this.settle(error, this.index);
+  }
+}
+
+/** Every send that has not settled, in call order. When one fails, the later ones of its key fail with it. */
+export class PendingSends {
+  delivered = 0;
+  failed = 0;
+
+  readonly #onSettled: (send: PendingSend) => void;
+  #oldest: PendingSend | undefined;
+  #newest: PendingSend | undefined;
+  #nextId = 0;
+  #round: FailureRound = { keys: new Map(), next: undefined };
+  #firstFailedId = Number.POSITIVE_INFINITY;
+  readonly #flushes: { readonly belowId: number; readonly resolve: () => void }[] = [];
+
+  constructor(onSettled: (send: PendingSend) => void) {
+    this.#onSettled = onSettled;
+  }
+
+  get count(): number {
+    return this.#nextId - this.delivered - this.failed;
+  }
+
+  add(deadlineMs: number, settle: Settle, index: number): PendingSend {
+    const send = new PendingSend(this, this.#nextId++, deadlineMs, this.#round, settle, index);
+    send.older = this.#newest;
+    if (this.#newest) this.#newest.newer = send;
+    else this.#oldest = send;
+    this.#newest = send;
+    return send;
+  }
+
+  remove(send: PendingSend, error: KeylaneError | undefined): void {
+    const { older, newer } = send;
+    if (older) older.newer = newer;
+    else this.#oldest = newer;
+    if (newer) newer.older = older;
+    else this.#newest = older;
+    send.older = send.newer = undefined;
+    send.isSettled = true;
+    if (error) this.#noteFailure(send, error);
+    else this.delivered++;
+    this.#onSettled(send);
+    while (this.#flushes.length > 0 && this.#flushes[0].belowId <= (this.#oldest?.id ?? this.#nextId)) {
+      this.#flushes.shift()?.resolve();
+    }
+  }
+
+  flush(): Promise<void> {
+    if (!this.#oldest) return Promise.resolve();
+    return new Promise((resolve) => this.#flushes.push({ belowId: this.#nextId, resolve }));
+  }
+
+  /** A send whose key is not known yet keeps its place in the chain, and is compared once it has one. */
+  failIfBehindFailure(send: PendingSend): void {
+    const { key, uncheckedRound } = send;
+    if (key === null || send.isSettled || uncheckedRound.keys.size === 0) return;
+    send.uncheckedRound = this.#round;
+    const name = key.toString('latin1');
+    for (let round: FailureRound | undefined = uncheckedRound; round; round = round.next) {
+      const ofKey = round.keys.get(name);
+      const failure = ofKey && ofKey.id < send.id ? ofKey : round.keys.get(ANY_KEY);
+      if (!failure || failure.id > send.id) continue;
+      failure.behind ??= earlierSendFailed(failure === ofKey ? key : undefined, failure.error);
+      send.failed(failure.behind);
+      return;
+    }
+  }
+
+  #noteFailure({ key, id, awaitsKey }: PendingSend, error: KeylaneError): void {
+    this.failed++;
+    if (key === null && (!awaitsKey || KEYLESS_FAILURES.includes(error.code))) return;
+    const { keys } = this.#round;
+    // This runs before the caller hears of the failure. So sends made in ignorance of it fail, and a retry does not.
+    if (keys.size === 0) queueMicrotask(() => this.#endRound());
+    const name = key === null ? ANY_KEY : key.toString('latin1');
+    if (id < (keys.get(name)?.id ?? Number.POSITIVE_INFINITY)) keys.set(name, { id, error });
+    this.#firstFailedId = Math.min(this.#firstFailedId, id);
+  }
+
+  #endRound(): void {
+    const later: PendingSend[] = [];
+    for (let send = this.#newest; send && send.id > this.#firstFailedId; send = send.older) later.push(send);
+    for (const send of later.reverse()) if (!send.wasBatched) this.failIfBehindFailure(send);
+    this.#firstFailedId = Number.POSITIVE_INFINITY;
+    this.#round.next = { keys: new Map(), next: undefined };
+    this.#round = this.#round.next;
+  }
+}
