@@ -32,6 +32,7 @@ export class StreamHistory {
   readonly #outcomes = new Map<number, OutcomeRecord['type']>();
   #open: OpenChange | undefined;
   #revision: number;
+  #hasUsedSalt = false;
 
   constructor({ plan, leaseMs, adopted }: InitRecord, { offset, timestamp }: Position) {
     this.leaseMs = leaseMs;
@@ -64,6 +65,10 @@ export class StreamHistory {
   /** Every topic that an epoch has used, with the most partitions that it had. */
   get extents(): ReadonlyMap<string, number> {
     return this.#extents;
+  }
+
+  get hasUsedSalt(): boolean {
+    return this.#hasUsedSalt;
   }
 
   outcomeOf(prepareOffset: number): OutcomeRecord['type'] | undefined {
@@ -126,6 +131,7 @@ export class StreamHistory {
 
   #startEpoch(epoch: Omit<Epoch, 'number'>): void {
     this.#epochs.push({ ...epoch, number: this.#epochs.length });
+    this.#hasUsedSalt ||= Object.keys(epoch.router.plan.salt).length > 0;
     for (const { topic, partitions } of epoch.router.topics) {
       this.#extents.set(topic, Math.max(partitions, this.#extents.get(topic) ?? 0));
     }
