@@ -1,6 +1,7 @@
 import type { Header, TopicPartition } from '../cluster/port.js';
 import type { KeylaneError, RecordCoordinate } from '../errors.js';
 import type { Logger } from '../logger.js';
+import type { StreamConsumerOptions } from '../reroute/stream-part.js';
 import type { Serializer } from '../serialization/serializer.js';
 
 /** Grows with each record of a key. A destination compares versions to drop repeats and stale writes. */
@@ -36,7 +37,7 @@ export type RecordSelector<K = Buffer, V = Buffer> =
 /** Where a group starts on a partition for which it has no commit. */
 export type StartPosition = 'earliest' | 'latest' | Date;
 
-export interface ConsumerOptions<K = Buffer, V = Buffer> {
+export interface ConsumerOptions<K = Buffer, V = Buffer> extends StreamConsumerOptions {
   /** A name, several names or a pattern. Give this or `stream`. */
   readonly topic?: string | readonly string[] | RegExp;
   readonly stream?: string;

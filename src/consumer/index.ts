@@ -1,0 +1,3 @@
+export { createConsumer } from './consumer.js';
+export { PermanentError } from './handling/permanent-error.js';
+export type * from './types.js';

@@ -1,0 +1,79 @@
+const PROBE_INTERVAL_MS = 100;
+const MAX_PROBES_RUNNING = 4;
+/** From this many failing keys on, lanes are picked from all over the buffer. */
+const SUSPICIOUS_KEYS = 4;
+const FAILED_PROBES_FOR_OUTAGE = 2;
+
+/** Tells a service that is down from records that are bad, and paces the calls until it is back. */
+export class OutageDetector {
+  /** Handlers started so far; each is known by the count at its start. */
+  starts = 0;
+  /** How many times failures have spanned enough keys. */
+  outages = 0;
+  active = false;
+
+  readonly #keysForOutage: number;
+  readonly #concurrency: number;
+  readonly #failingKeys = new Set<unknown>();
+  #newestSuccess = 0;
+  #failedProbes = 0;
+  #nextProbeMs = 0;
+  #slots: number;
+
+  constructor(keysForOutage: number, concurrency: number) {
+    this.#keysForOutage = keysForOutage;
+    this.#concurrency = concurrency;
+    this.#slots = concurrency;
+  }
+
+  get probing(): boolean {
+    return this.#failingKeys.size >= Math.min(SUSPICIOUS_KEYS, this.#keysForOutage);
+  }
+
+  /** While true, failures say nothing about their records. */
+  get spansManyKeys(): boolean {
+    return this.#failingKeys.size >= this.#keysForOutage;
+  }
+
+  /** Whether calls are being held below the configured concurrency. */
+  get throttling(): boolean {
+    return this.active || this.#slots < this.#concurrency;
+  }
+
+  /** 0 to start a handler now; Infinity to wait until one ends. */
+  delayMs(nowMs: number, running: number, probesRunning: number): number {
+    if (!this.active) return running < this.#slots ? 0 : Number.POSITIVE_INFINITY;
+    if (running >= this.#concurrency || probesRunning >= MAX_PROBES_RUNNING) return Number.POSITIVE_INFINITY;
+    return Math.max(0, this.#nextProbeMs - nowMs);
+  }
+
+  started(nowMs: number): number {
+    if (this.active) this.#nextProbeMs = nowMs + PROBE_INTERVAL_MS;
+    return ++this.starts;
+  }
+
+  /** Whether a handler that began after that many starts has succeeded, which shows that the service was up. */
+  succeededSince(starts: number): boolean {
+    return this.#newestSuccess > starts;
+  }
+
+  succeeded(start: number): void {
+    if (start > this.#newestSuccess) this.#newestSuccess = start;
+    if (this.#failingKeys.size > 0) this.#failingKeys.clear();
+    this.#failedProbes = 0;
+    // One more slot for each success doubles the calls every round, so a service that just came back is not flooded.
+    if (this.active) this.#slots = Math.min(MAX_PROBES_RUNNING, this.#concurrency);
+    else if (this.#slots < this.#concurrency) this.#slots++;
+    this.active = false;
+  }
+
+  failed(key: unknown, wasProbe: boolean): void {
+    if (this.#keysForOutage === Number.POSITIVE_INFINITY) return;
+    if (wasProbe) this.#failedProbes++;
+    if (!this.spansManyKeys) {
+      this.#failingKeys.add(key);
+      if (this.spansManyKeys) this.outages++;
+    }
+    if (this.spansManyKeys && this.#failedProbes >= FAILED_PROBES_FOR_OUTAGE) this.active = true;
+  }
+}

@@ -1,0 +1,17 @@
+export type { Clock } from './clock.js';
+export { type ConnectOptions, connect, type SaslOptions } from './cluster/kafka/index.js';
+export {
+  type Cluster,
+  ClusterError,
+  type Compression,
+  type Header,
+  type TopicPartition,
+  type TopicSettings,
+} from './cluster/port.js';
+export * from './consumer/index.js';
+export { KeylaneError, type RecordCoordinate } from './errors.js';
+export type { Logger } from './logger.js';
+export * from './partitioning/index.js';
+export type { Plan, TenantPlan } from './partitioning/plan/index.js';
+export * from './producer/index.js';
+export * from './serialization/index.js';
