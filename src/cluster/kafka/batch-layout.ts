@@ -1,4 +1,4 @@
-import { crc32c, Reader } from '@platformatic/kafka';
+import { crc32c, Reader } from './library.js';
 
 /** Where each field starts in a record batch of format 2, the only one since Kafka 0.11. */
 export const AT = {

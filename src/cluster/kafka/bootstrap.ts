@@ -1,3 +1,5 @@
+import { ClusterError } from '../port.js';
+import { type Brokers, type Metadata, metadataRequest } from './brokers.js';
 import {
   apiVersionsV1,
   createTopicsV4,
@@ -6,9 +8,7 @@ import {
   metadataV8,
   offsetFetchV7,
   produceV8,
-} from '@platformatic/kafka';
-import { ClusterError } from '../port.js';
-import { type Brokers, type Metadata, metadataRequest } from './brokers.js';
+} from './library.js';
 import type { LinkPool } from './link-pool.js';
 import { type Address, formatAddress } from './options.js';
 

@@ -1,5 +1,5 @@
-import { protocolErrors, protocolErrorsCodesById } from '@platformatic/kafka';
 import { ClusterError } from '../port.js';
+import { protocolErrors, protocolErrorsCodesById } from './library.js';
 
 /** What a request was for, in words. */
 export interface Attempt {

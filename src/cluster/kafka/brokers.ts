@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import { findCoordinatorV2, metadataV8 } from '@platformatic/kafka';
 import { backoffMs, realClock, sleep } from '../../clock.js';
 import { hasCode } from '../../errors.js';
 import { ClusterError, isRetriable } from '../port.js';
 import { closedError, succeeded } from './broker-errors.js';
+import { findCoordinatorV2, metadataV8 } from './library.js';
 import type { Request } from './link.js';
 import { LinkPool, type PoolOwner } from './link-pool.js';
 import { type Address, formatAddress, type Settings } from './options.js';

@@ -1,10 +1,10 @@
-import { offsetCommitV7, offsetFetchV7 } from '@platformatic/kafka';
 import { formatPartition, hasCode } from '../../errors.js';
 import type { Commit, CommitResult, MemberIdentity } from '../group-port.js';
 import type { TopicPartition } from '../port.js';
 import { errorIn, succeeded } from './broker-errors.js';
 import type { Brokers } from './brokers.js';
 import { byTopic, entryFinder } from './by-topic.js';
+import { offsetCommitV7, offsetFetchV7 } from './library.js';
 import type { Request } from './link.js';
 
 type CommitReply = offsetCommitV7.OffsetCommitResponse;

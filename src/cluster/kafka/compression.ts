@@ -1,10 +1,10 @@
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { compressionsAlgorithms } from '@platformatic/kafka';
 import { decompress as zstdInJavaScript } from 'fzstd';
 import { KeylaneError } from '../../errors.js';
 import { invalidOption } from '../../option-checks.js';
 import type { Compression } from '../port.js';
+import { compressionsAlgorithms } from './library.js';
 
 /** In the order of their numbers in a batch's attributes. */
 const CODECS: readonly Compression[] = ['none', 'gzip', 'snappy', 'lz4', 'zstd'];

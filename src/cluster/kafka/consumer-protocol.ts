@@ -1,12 +1,12 @@
+import type { Assignment, Subscription } from '../group-port.js';
+import { ClusterError, type TopicPartition } from '../port.js';
+import { byTopic } from './by-topic.js';
 import {
   decodeConsumerProtocolAssignment,
   decodeConsumerProtocolSubscription,
   encodeConsumerProtocolAssignment,
   encodeConsumerProtocolSubscription,
-} from '@platformatic/kafka';
-import type { Assignment, Subscription } from '../group-port.js';
-import { ClusterError, type TopicPartition } from '../port.js';
-import { byTopic } from './by-topic.js';
+} from './library.js';
 
 /** The first version with owned partitions and their generation. Older readers ignore what they do not know. */
 const VERSION = 2;

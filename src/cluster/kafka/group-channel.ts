@@ -1,4 +1,3 @@
-import { heartbeatV3, joinGroupV5, leaveGroupV3, syncGroupV3 } from '@platformatic/kafka';
 import type {
   Assignment,
   Commit,
@@ -13,6 +12,7 @@ import { codeOf, errorIn, type Outcome } from './broker-errors.js';
 import type { Brokers } from './brokers.js';
 import { commitRequest, commitResults } from './commits.js';
 import { decodeAssignment, decodeSubscription, encodeAssignment, encodeSubscription } from './consumer-protocol.js';
+import { heartbeatV3, joinGroupV5, leaveGroupV3, syncGroupV3 } from './library.js';
 import type { Request } from './link.js';
 import type { LinkPool } from './link-pool.js';
 import type { Address } from './options.js';

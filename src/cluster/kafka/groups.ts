@@ -1,8 +1,8 @@
-import { consumerGroupDescribeV0, deleteGroupsV1, describeGroupsV4, listGroupsV2 } from '@platformatic/kafka';
 import type { GroupDescription, GroupMember } from '../group-port.js';
 import { codeOf, succeeded } from './broker-errors.js';
 import type { Brokers } from './brokers.js';
 import { decodeAssignment, decodeSubscription, flatten } from './consumer-protocol.js';
+import { consumerGroupDescribeV0, deleteGroupsV1, describeGroupsV4, listGroupsV2 } from './library.js';
 import type { Address } from './options.js';
 
 type State = GroupDescription['state'];

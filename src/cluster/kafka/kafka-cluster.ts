@@ -1,4 +1,3 @@
-import { consumerGroupDescribeV0 } from '@platformatic/kafka';
 import { type Clock, realClock } from '../../clock.js';
 import type { Commit, CommitResult, GroupChannel, GroupDescription } from '../group-port.js';
 import type {
@@ -19,6 +18,7 @@ import { Brokers } from './brokers.js';
 import { readCommits, writeCommits } from './commits.js';
 import { KafkaGroupChannel } from './group-channel.js';
 import { deleteGroup, describeGroup, listGroups } from './groups.js';
+import { consumerGroupDescribeV0 } from './library.js';
 import { deleteRecords, listOffsets } from './offsets.js';
 import type { Settings } from './options.js';
 import { KafkaReader } from './reader.js';

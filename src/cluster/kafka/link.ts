@@ -1,7 +1,7 @@
-import { AuthenticationError, type Callback, Connection, ResponseError, type SASLOptions } from '@platformatic/kafka';
 import { realClock, type Timer } from '../../clock.js';
 import type { ClusterError } from '../port.js';
 import { connectionError, silenceError } from './connection-errors.js';
+import { AuthenticationError, type Callback, Connection, ResponseError, type SASLOptions } from './library.js';
 import type { Address, SaslOptions, Settings } from './options.js';
 
 /** One of the library's request functions, with its arguments bound. */

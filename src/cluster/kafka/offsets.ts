@@ -1,9 +1,9 @@
-import { deleteRecordsV1, listOffsetsV5 } from '@platformatic/kafka';
 import { formatPartition } from '../../errors.js';
 import type { Isolation, LeaderOffset, LogPosition, PartitionOffset, TopicPartition } from '../port.js';
 import { brokerError, succeeded } from './broker-errors.js';
 import type { Brokers } from './brokers.js';
 import { byTopic, entryFinder } from './by-topic.js';
+import { deleteRecordsV1, listOffsetsV5 } from './library.js';
 import { readTopics } from './topics.js';
 
 export const ISOLATION_LEVELS: Readonly<Record<Isolation, number>> = { uncommitted: 0, committed: 1 };

@@ -1,10 +1,10 @@
-import { createAPI, fetchV11, type Reader as WireReader } from '@platformatic/kafka';
 import { formatCoordinate } from '../../errors.js';
 import type { ClusterError, FetchRequest, FetchResult, PartitionFetch, Reader } from '../port.js';
 import { type AbortedTransaction, decodeBatches } from './batch-decoder.js';
 import { brokerError, errorIn, succeeded } from './broker-errors.js';
 import type { Brokers } from './brokers.js';
 import { entryFinder } from './by-topic.js';
+import { createAPI, fetchV11, type Reader as WireReader } from './library.js';
 import type { LinkPool } from './link-pool.js';
 import { ISOLATION_LEVELS } from './offsets.js';
 

@@ -1,14 +1,14 @@
+import { checkInteger, checkText } from '../../option-checks.js';
+import type { TopicInfo, TopicSettings } from '../port.js';
+import { type Attempt, brokerError, codeOf, type Outcome, succeeded } from './broker-errors.js';
+import { type Brokers, type Metadata, metadataRequest } from './brokers.js';
 import {
   ConfigResourceTypes,
   createPartitionsV1,
   createTopicsV4,
   deleteTopicsV3,
   describeConfigsV2,
-} from '@platformatic/kafka';
-import { checkInteger, checkText } from '../../option-checks.js';
-import type { TopicInfo, TopicSettings } from '../port.js';
-import { type Attempt, brokerError, codeOf, type Outcome, succeeded } from './broker-errors.js';
-import { type Brokers, type Metadata, metadataRequest } from './brokers.js';
+} from './library.js';
 import type { Request } from './link.js';
 
 const BROKER_DEFAULT = -1;

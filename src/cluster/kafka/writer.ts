@@ -1,4 +1,3 @@
-import { createAPI, initProducerIdV1, produceV8, Writer as WireWriter } from '@platformatic/kafka';
 import { formatPartition } from '../../errors.js';
 import type { Compression, ProducerIdentity, WriteBatch, WriteResult, Writer } from '../port.js';
 import { encodeBatch } from './batch-encoder.js';
@@ -6,6 +5,7 @@ import { errorIn, succeeded } from './broker-errors.js';
 import type { Brokers } from './brokers.js';
 import { byTopic, entryFinder } from './by-topic.js';
 import { type Compressor, compressorFor } from './compression.js';
+import { createAPI, initProducerIdV1, produceV8, Writer as WireWriter } from './library.js';
 import type { LinkPool } from './link-pool.js';
 
 const ACKS_ALL = -1;
