@@ -1,6 +1,7 @@
 import type { Timer } from '../../clock.js';
 import type { KeylaneError } from '../../errors.js';
 import type { Lane } from '../lanes/lane.js';
+import type { LaneHeap } from '../scheduling/lane-heap.js';
 import type { HandlerContext } from '../types.js';
 import type { AnyRecord } from './record-decoder.js';
 
@@ -25,7 +26,7 @@ export class Call {
   /** Its place among all the calls of this member. */
   readonly number: number;
   readonly isProbe: boolean;
-  readonly isLong: boolean;
+  readonly queue: LaneHeap;
   readonly context: HandlerContext;
   /** The first record, once decoded. */
   first: AnyRecord | undefined = undefined;
@@ -42,7 +43,7 @@ export class Call {
     this.count = lane.inHandler;
     this.number = number;
     this.isProbe = isProbe;
-    this.isLong = lane.long;
+    this.queue = lane.queue as LaneHeap;
     this.context = new CallContext(this, attempt);
   }
 

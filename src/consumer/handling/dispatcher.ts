@@ -34,7 +34,6 @@ export class Dispatcher {
   readonly #calls = new Set<Call>();
   /** Lanes with an abandoned call still running, by address, and the successor that waits for each. */
   readonly #stragglers = new Map<string, Lane | undefined>();
-  #longRunning = 0;
   #probesRunning = 0;
   #isFilling = false;
   #sliceEndMs = Number.NEGATIVE_INFINITY;
@@ -70,7 +69,7 @@ export class Dispatcher {
       const nowMs = this.#context.clock.monotonicMs();
       if (!this.#mayStartAt(nowMs)) break;
       const isProbe = this.outage.probing;
-      const lane = isProbe ? scheduler.takeProbe() : scheduler.take(this.#longRunning);
+      const lane = isProbe ? scheduler.takeProbe() : scheduler.take();
       const count = this.#claim(lane, isProbe);
       if (count > 0) this.#start(lane, count, isProbe, nowMs);
     }
@@ -143,7 +142,8 @@ export class Dispatcher {
       lane.state = 'held';
       this.#stragglers.set(laneAddress(lane), lane);
     } else {
-      if (!lane.long && !isProbe) lane.partition.lanes.startedInTurn((lane.head as Entry).record.offset);
+      const isInTurn = lane.queue === this.flow.scheduler.short && !isProbe;
+      if (isInTurn) lane.partition.lanes.startedInTurn((lane.head as Entry).record.offset);
       const count = this.flow.claim(lane, Math.min(this.#maxBatch, lane.batchLimit));
       if (typeof count === 'number') return count;
       this.failures.block(lane, count);
@@ -155,7 +155,7 @@ export class Dispatcher {
     this.occupy(lane, count);
     const call = new Call(lane, this.outage.started(nowMs), isProbe, lane.failedAttempts + 1);
     this.#calls.add(call);
-    if (call.isLong) this.#longRunning++;
+    call.queue.running++;
     if (isProbe) this.#probesRunning++;
     this.#limiter?.spend(count, nowMs);
     const { handlerTimeoutMs } = this.#context.settings;
@@ -182,7 +182,7 @@ export class Dispatcher {
     const { lane } = call;
     call.timeout?.cancel();
     this.#calls.delete(call);
-    if (call.isLong) this.#longRunning--;
+    call.queue.running--;
     if (call.isProbe) this.#probesRunning--;
     if (call.abandoned) {
       const successor = this.#stragglers.get(laneAddress(lane));

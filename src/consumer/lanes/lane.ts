@@ -2,6 +2,7 @@ import type { Timer } from '../../clock.js';
 import type { StoredRecord } from '../../cluster/port.js';
 import type { LaneId } from '../ordering.js';
 import type { OwnedPartition } from '../owned-partition.js';
+import type { LaneHeap } from '../scheduling/lane-heap.js';
 
 /** A buffered record. */
 export interface Entry {
@@ -65,6 +66,8 @@ export class Lane {
   servedInPass = 0;
 
   long = false;
+  /** Where it waits, or last waited, for a slot. */
+  queue: LaneHeap | undefined = undefined;
   priority = 0;
   heapIndex = -1;
 

@@ -3,6 +3,13 @@ import type { Lane } from '../lanes/lane.js';
 /** Lanes by lowest `priority`. Each knows its own index, so any of them can be removed. */
 export class LaneHeap {
   readonly lanes: Lane[] = [];
+  /** While fewer of its lanes than this are running, it is served first. */
+  readonly slots: number;
+  running = 0;
+
+  constructor(slots: number) {
+    this.slots = slots;
+  }
 
   push(lane: Lane): void {
     this.lanes.push(lane);
