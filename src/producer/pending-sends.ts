@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import type { Header } from '../cluster/port.js';
 import type { KeylaneError, RecordCoordinate } from '../errors.js';
 import type { Send } from './routing.js';
@@ -14,8 +15,11 @@ interface FailureRound {
 
 /** Stands for every key, when a send failed before its own was known. No key's latin1 text can equal it. */
 const ANY_KEY = '\u0100';
-/** A record that fails in these ways without a key has none that a later record could share. */
+/** A record that fails in these ways without key bytes has been through its key serializer, or needs none. */
 const KEYLESS_FAILURES = ['INVALID_RECORD', 'SERIALIZATION_FAILED'];
+
+/** Stands for a key that its serializer refused. A passing fault may not refuse the same key again. */
+const typedKeyName = (typedKey: unknown): string => ANY_KEY + inspect(typedKey, { sorted: true, depth: 8 });
 
 const NO_HEADERS: readonly Header[] = [];
 
@@ -24,6 +28,8 @@ export class PendingSend implements Send {
   value: Buffer | null = null;
   headers = NO_HEADERS;
   timestamp = 0;
+  /** The key as it was passed to a serializer. */
+  typedKey: unknown = undefined;
   keyOmitted = false;
   partition: number | undefined = undefined;
   given: Send['given'] = undefined;
@@ -63,11 +69,19 @@ export class PendingSend implements Send {
   failed(error: KeylaneError): void {
     if (this.isSettled) return;
     this.owner.remove(this, error);
-    // A queue may hold this object for a while yet, but its bytes are no longer counted.
-    this.value = null;
+    // A queue may hold this object for a while yet, though its bytes are no longer counted. One that has been in a
+    // batch keeps them: a writer that is still connecting has yet to encode it, and would write a tombstone.
+    if (!this.wasBatched) this.value = null;
     this.given = undefined;
     this.settle(error, this.index);
   }
+}
+
+/** Undefined for a record that had no key. */
+function failedKeyName({ key, typedKey, awaitsKey }: PendingSend, error: KeylaneError): string | undefined {
+  if (key !== null) return key.toString('latin1');
+  if (!KEYLESS_FAILURES.includes(error.code)) return awaitsKey ? ANY_KEY : undefined;
+  return typedKey === undefined ? undefined : typedKeyName(typedKey);
 }
 
 /** Every send that has not settled, in call order. When one fails, the later ones of its key fail with it. */
@@ -126,24 +140,27 @@ export class PendingSends {
     const { key, uncheckedRound } = send;
     if (key === null || send.isSettled || uncheckedRound.keys.size === 0) return;
     send.uncheckedRound = this.#round;
-    const name = key.toString('latin1');
+    const names = [key.toString('latin1'), ANY_KEY];
+    if (send.typedKey !== undefined) names.push(typedKeyName(send.typedKey));
     for (let round: FailureRound | undefined = uncheckedRound; round; round = round.next) {
-      const ofKey = round.keys.get(name);
-      const failure = ofKey && ofKey.id < send.id ? ofKey : round.keys.get(ANY_KEY);
-      if (!failure || failure.id > send.id) continue;
-      failure.behind ??= earlierSendFailed(failure === ofKey ? key : undefined, failure.error);
-      send.failed(failure.behind);
-      return;
+      for (const name of names) {
+        const failure = round.keys.get(name);
+        if (!failure || failure.id > send.id) continue;
+        failure.behind ??= earlierSendFailed(name === ANY_KEY ? undefined : key, failure.error);
+        send.failed(failure.behind);
+        return;
+      }
     }
   }
 
-  #noteFailure({ key, id, awaitsKey }: PendingSend, error: KeylaneError): void {
+  #noteFailure(send: PendingSend, error: KeylaneError): void {
     this.failed++;
-    if (key === null && (!awaitsKey || KEYLESS_FAILURES.includes(error.code))) return;
+    const { id } = send;
+    const name = failedKeyName(send, error);
+    if (name === undefined) return;
     const { keys } = this.#round;
     // This runs before the caller hears of the failure. So sends made in ignorance of it fail, and a retry does not.
     if (keys.size === 0) queueMicrotask(() => this.#endRound());
-    const name = key === null ? ANY_KEY : key.toString('latin1');
     if (id < (keys.get(name)?.id ?? Number.POSITIVE_INFINITY)) keys.set(name, { id, error });
     this.#firstFailedId = Math.min(this.#firstFailedId, id);
   }

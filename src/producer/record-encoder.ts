@@ -100,6 +100,7 @@ export class RecordEncoder {
       else send.value = bytes;
       return undefined;
     }
+    if (part === 'key') send.typedKey = data;
     const store = (result: unknown): undefined => {
       send[part] = copyBytes(result) ?? fail(`it returned a result ${kindOf(result)}, not bytes`);
     };
