@@ -1,0 +1,100 @@
+import { shareOfKeysMoved } from '../partitioning/partition-for.js';
+import type { Scheme } from '../partitioning/schemes.js';
+import { type CandidateCounts, keyAt } from './counting/types.js';
+import { type EvictedLoads, HashedKeys, Loads } from './hashed-keys.js';
+import { largestIndexes, shareOf, sum } from './numbers.js';
+import type { Measure, Resize } from './types.js';
+
+/** A sweep places this many of the heaviest keys one by one. The rest are so many and so light that they lie flat. */
+const MAX_SWEPT_KEYS = 2 ** 16;
+
+/** How one candidate's keys spread over any number of partitions. */
+export class KeySpread {
+  readonly hashed: HashedKeys;
+  /** Totals over keyed records. */
+  readonly total: Readonly<Record<Measure, number>>;
+  readonly #swept: Int32Array;
+  readonly #flatRecords: number;
+  readonly #evicted: EvictedLoads | undefined;
+
+  constructor(
+    readonly counts: CandidateCounts,
+    scheme: Scheme,
+    evicted?: EvictedLoads,
+  ) {
+    const { keys, sketch } = counts;
+    this.hashed = new HashedKeys(keys, scheme);
+    this.total = {
+      records: sum(keys.records.subarray(0, keys.count)) + (sketch?.evictedRecords ?? 0),
+      bytes: sum(keys.bytes.subarray(0, keys.count)) + (sketch?.evictedBytes ?? 0),
+    };
+    this.#swept = largestIndexes(keys.records, keys.count, MAX_SWEPT_KEYS);
+    this.#flatRecords = this.#swept.reduce((left, id) => left - keys.records[id], this.total.records);
+    this.#evicted = evicted?.scheme === scheme ? evicted : undefined;
+  }
+
+  key(id: number): Uint8Array {
+    return keyAt(this.counts.keys, id);
+  }
+
+  share(id: number, measure: Measure = 'records'): number {
+    return shareOf(this.counts.keys[measure][id], this.total[measure]);
+  }
+
+  /** Key ids, the heaviest first. */
+  heaviest(limit: number, measure: Measure = 'records'): number[] {
+    const weights = this.counts.keys[measure];
+    const ids =
+      measure === 'records' && limit <= MAX_SWEPT_KEYS
+        ? this.#heaviestSwept(limit)
+        : largestIndexes(weights, this.counts.keys.count, limit);
+    return [...ids].sort((a, b) => weights[b] - weights[a] || a - b);
+  }
+
+  #heaviestSwept(limit: number): Int32Array {
+    const weights = new Float64Array(this.#swept.length);
+    for (let i = 0; i < weights.length; i++) weights[i] = this.counts.keys.records[this.#swept[i]];
+    return largestIndexes(weights, weights.length, limit).map((i) => this.#swept[i]);
+  }
+
+  /** Whether `loads` places every record, or lays the keys that a sketch let go of flat. */
+  isExactAt(partitions: number): boolean {
+    return !this.counts.sketch || this.#evicted?.loads.count === partitions;
+  }
+
+  loads(partitions: number): Loads {
+    const loads = this.hashed.addTo(new Loads(partitions));
+    const { sketch } = this.counts;
+    if (!sketch) return loads;
+    const placed = this.isExactAt(partitions) ? this.#evicted?.loads : undefined;
+    for (let partition = 0; partition < partitions; partition++) {
+      loads.records[partition] += placed ? placed.records[partition] : sketch.evictedRecords / partitions;
+      loads.bytes[partition] += placed ? placed.bytes[partition] : sketch.evictedBytes / partitions;
+    }
+    return loads;
+  }
+
+  /** Records by partition, in time that does not grow with the number of keys. Exact up to MAX_SWEPT_KEYS keys. */
+  sweptRecords(partitions: number): Float64Array {
+    const loads = new Float64Array(partitions).fill(this.#flatRecords / partitions);
+    const { records } = this.counts.keys;
+    for (let i = 0; i < this.#swept.length; i++) {
+      const partition = this.hashed.partitionOf(this.#swept[i], partitions);
+      if (partition >= 0) loads[partition] += records[this.#swept[i]];
+    }
+    return loads;
+  }
+
+  resize(from: number, to: number): Resize {
+    const held = this.hashed.moves(from, to);
+    const { sketch, distinct } = this.counts;
+    if (!sketch) return held;
+    const moving = shareOfKeysMoved(from, to);
+    const placed = this.#evicted?.resizeTo === to && this.isExactAt(from) ? this.#evicted.recordsMoved : undefined;
+    return {
+      to,
+      keysMoved: Math.round(distinct * moving),
+      recordsMoved: held.recordsMoved + (placed ?? Math.round(sketch.evictedRecords * moving)),
+    };
+  }
+}

@@ -1,0 +1,57 @@
+type Numbers = ArrayLike<number> & Iterable<number>;
+
+export function sum(values: Numbers): number {
+  let total = 0;
+  for (let i = 0; i < values.length; i++) total += values[i];
+  return total;
+}
+
+/** 0 when there is no whole. */
+export function shareOf(part: number, whole: number): number {
+  return whole > 0 ? part / whole : 0;
+}
+
+/** The first index that holds the largest value. */
+export function indexOfLargest(values: Numbers): number {
+  let best = 0;
+  for (let i = 1; i < values.length; i++) if (values[i] > values[best]) best = i;
+  return best;
+}
+
+export function largestShare(values: Numbers): number {
+  return shareOf(values[indexOfLargest(values)], sum(values));
+}
+
+export function median(values: Numbers): number {
+  return Float64Array.from(values).sort()[values.length >> 1];
+}
+
+/** The indexes of the `limit` largest of the first `count` values, in no order of size. Ties go to the earlier index. */
+export function largestIndexes(values: Float64Array, count: number, limit: number): Int32Array {
+  const chosen = new Int32Array(Math.min(count, limit));
+  const threshold = count <= limit ? Number.NEGATIVE_INFINITY : nthLargest(values.slice(0, count), limit);
+  let taken = 0;
+  for (let i = 0; i < count; i++) if (values[i] > threshold) chosen[taken++] = i;
+  for (let i = 0; taken < chosen.length; i++) if (values[i] === threshold) chosen[taken++] = i;
+  return chosen;
+}
+
+/** Quickselect, counting from 1. It reorders `values`. */
+function nthLargest(values: Float64Array, n: number): number {
+  let [low, high] = [0, values.length - 1];
+  while (low < high) {
+    const pivot = values[n - 1];
+    let [left, right] = [low, high];
+    while (left <= right) {
+      while (values[left] > pivot) left++;
+      while (values[right] < pivot) right--;
+      if (left > right) break;
+      const held = values[left];
+      values[left++] = values[right];
+      values[right--] = held;
+    }
+    if (right < n - 1) low = left;
+    if (left > n - 1) high = right;
+  }
+  return values[n - 1];
+}

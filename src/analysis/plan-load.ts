@@ -1,0 +1,86 @@
+import { type Plan, PlanRouter } from '../partitioning/plan/index.js';
+import type { Setting, Study } from './candidate.js';
+import { type KeyCounts, keyAt } from './counting/types.js';
+import { largestShare, sum } from './numbers.js';
+import type { PlanLoadReport, PlanReport } from './types.js';
+import { formatCount, formatPercent, plural } from './wording.js';
+
+/** Records by topic and partition under a plan. A key with several partitions is shared evenly among them. */
+export class PlanLoad {
+  readonly router: PlanRouter;
+  /** Records of salted keys, which keep no order. */
+  saltedRecords = 0;
+  readonly #loads: Map<string, Float64Array>;
+  readonly #flat = new Map<string, number>();
+
+  constructor(plan: Plan) {
+    this.router = new PlanRouter(plan);
+    this.#loads = new Map(this.router.topics.map(({ topic, partitions }) => [topic, new Float64Array(partitions)]));
+  }
+
+  add(keys: KeyCounts): void {
+    for (let id = 0; id < keys.count; id++) {
+      const key = keyAt(keys, id);
+      const home = this.router.topicOf(key);
+      const loads = this.#loads.get(home.topic) as Float64Array;
+      const buckets = this.router.bucketsOf(key);
+      if (buckets) {
+        this.saltedRecords += keys.records[id];
+        for (const { partition } of buckets) loads[partition] += keys.records[id] / buckets.length;
+        continue;
+      }
+      const partition = this.router.partitionOf(key, home);
+      if (partition === undefined) this.addFlat(keys.records[id], home.topic);
+      else loads[partition] += keys.records[id];
+    }
+  }
+
+  addFlat(records: number, topic = this.router.plan.stream): void {
+    this.#flat.set(topic, (this.#flat.get(topic) ?? 0) + records);
+  }
+
+  /** A tenant's topic is named after its key, so masking hides it too. */
+  report(key: string, masked: boolean): PlanLoadReport {
+    const topics = [...this.#loads].map(([topic, loads], index) => ({
+      topic: masked && index > 0 ? `tenant topic #${index}` : topic,
+      records: Array.from(loads, (load) => Math.round(load + (this.#flat.get(topic) ?? 0) / loads.length)),
+    }));
+    return { key, topics, busiestShare: largestShare(topics.flatMap(({ records }) => records)) };
+  }
+}
+
+function orderUnder({ report }: Study, load: PlanLoad, { options: { orderBy } }: Setting): string {
+  if (report.keepsOrder === false) return `Its key, ${report.key}, does not keep each ${orderBy} in order.`;
+  const entity = orderBy ?? (report.key === '@key' ? 'key' : report.key);
+  if (load.saltedRecords === 0) return `Each ${entity} stays in order.`;
+  return `The ${plural(load.saltedRecords, 'record')} of salted keys keep no order. Every other ${entity} does.`;
+}
+
+export function comparePlan(
+  source: PlanReport['source'],
+  load: PlanLoad,
+  { before, after }: { readonly before: Study; readonly after: Study },
+  setting: Setting,
+): PlanReport {
+  const { masked } = setting.names;
+  const { key, partitions, skew } = before.report;
+  const result = load.report(after.report.key, masked);
+  const total = sum(result.topics.map(({ records }) => records.length));
+  const main = result.topics[0].records;
+  const shared =
+    result.topics.length > 1
+      ? ` In the main topic, the busiest has ${formatPercent(largestShare(main))} of the ${plural(sum(main), 'record')} left there.`
+      : '';
+  const custom = load.router.scheme ? '' : ' The plan names a custom partitioner, which is taken to spread evenly.';
+  return {
+    source,
+    plan: masked ? undefined : load.router.plan,
+    before: { key, topics: [{ topic: 'today', records: partitions.records }], busiestShare: skew.busiestShare },
+    after: result,
+    keepsOrder: after.report.keepsOrder && load.saltedRecords === 0,
+    summary:
+      `The busiest partition goes from ${formatPercent(skew.busiestShare)} (${key}, on ${formatCount(partitions.count)}) ` +
+      `to ${formatPercent(result.busiestShare)} (${result.key}, on ${formatCount(total)}).${shared}${custom}`,
+    order: orderUnder(after, load, setting),
+  };
+}

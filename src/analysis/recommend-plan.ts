@@ -1,0 +1,84 @@
+import { firstPartEnd } from '../partitioning/composite-key.js';
+import type { PlanComments } from '../partitioning/plan/format-plan.js';
+import { PLAN_LIMITS, type Plan, spellPlanKey } from '../partitioning/plan/index.js';
+import type { Setting, Study } from './candidate.js';
+import { partitionRate } from './sizing.js';
+import type { Verdict } from './types.js';
+import { formatPercent } from './wording.js';
+
+/** A plan that named more keys than this would be a chore to keep up to date. */
+const MAX_NAMED_KEYS = 20;
+/** A salted key's bucket gets at most this part of a partition's fair share, where there are partitions enough. */
+const BUCKET_OF_FAIR_SHARE = 0.25;
+
+export interface Recommendation {
+  readonly plan: Plan;
+  readonly comments: PlanComments;
+}
+
+interface HeavyKey {
+  readonly name: string;
+  readonly share: number;
+  /** Only a key of one part is a tenant by itself. */
+  readonly isTenant: boolean;
+}
+
+/** Keys that fill half a partition's fair share or more, when the load is skewed. */
+function heavyKeys({ spread, report, capacity }: Study, partitions: number): HeavyKey[] {
+  const isSkewed = report.skew.level !== 'unknown' && capacity.at(partitions).busiestShare >= 1.5 / partitions;
+  return (isSkewed ? spread.heaviest(MAX_NAMED_KEYS) : [])
+    .filter((id) => spread.share(id) >= 0.5 / partitions && spread.hashed.partitionOf(id, partitions) >= 0)
+    .map((id) => {
+      const key = spread.key(id);
+      const isTenant = key.length > 0 && firstPartEnd(key) === key.length && !key.includes(0x5c);
+      return { name: spellPlanKey(key), share: spread.share(id), isTenant };
+    });
+}
+
+function byName<Value>(keys: readonly HeavyKey[], value: (key: HeavyKey) => Value): Record<string, Value> {
+  return Object.fromEntries(keys.map((key) => [key.name, value(key)]));
+}
+
+/** Salt lifts the hottest key's limit, so the count need only carry the rate with some unevenness left. */
+function saltedCount({ assumptions }: Setting, partitions: number): number {
+  const needed = ((assumptions.rate?.value ?? 0) / partitionRate(assumptions)) * (1 + 2 * BUCKET_OF_FAIR_SHARE);
+  return Math.max(partitions, Math.ceil(needed));
+}
+
+/**
+ * The verdict as a plan. A heavy key that is left gets its own topic, which keeps all order.
+ * Only when the user has said that no order is needed is it salted.
+ */
+export function recommendPlan(stream: string, chosen: Study, verdict: Verdict, setting: Setting): Recommendation {
+  const { assumptions, options } = setting;
+  const { key, skew } = chosen.report;
+  const wanted = options.unordered && !verdict.keepsUp ? saltedCount(setting, verdict.partitions) : verdict.partitions;
+  const partitions = Math.min(wanted, PLAN_LIMITS.partitions);
+  const heavy = heavyKeys(chosen, partitions);
+  const salted = options.unordered ? heavy : [];
+  const isolated =
+    !options.unordered && skew.cause === 'hot-key'
+      ? heavy.filter(({ share, isTenant }) => isTenant && share >= 1 / partitions)
+      : [];
+  const buckets = ({ share }: HeavyKey): number =>
+    Math.min(Math.ceil((share * partitions) / BUCKET_OF_FAIR_SHARE), partitions, PLAN_LIMITS.buckets);
+  const seen = ({ share }: HeavyKey): string => `${formatPercent(share)} of the keyed records in the sample.`;
+  return {
+    plan: {
+      stream,
+      partitions,
+      key: key === '@key' ? undefined : key.split('+'),
+      partitioner: assumptions.partitioner.value,
+      replicationFactor: options.replication,
+      tenants: byName(isolated, () => ({ partitions: 1 })),
+      salt: byName(salted, buckets),
+    },
+    comments: {
+      tenants: byName(
+        isolated,
+        (tenant) => `${seen(tenant)} It is one key, so it needs one partition, and delays no other key there.`,
+      ),
+      salt: byName(salted, seen),
+    },
+  };
+}

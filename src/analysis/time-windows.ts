@@ -1,0 +1,95 @@
+import { seededRandom } from '../random.js';
+import type { RowSample } from './counting/types.js';
+
+const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
+const WIDTHS_MS = [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY];
+/** Keeps windows long enough, against the whole sample, that a burst in one of them matters. */
+const MAX_WINDOWS = 8000;
+/** In a window with fewer records than this, any key looks uneven. */
+export const MIN_WINDOW_ROWS = 30;
+
+/** The sampled rows that have a time, grouped into the windows that are not empty. */
+export interface TimeWindows {
+  readonly widthMs: number;
+  /** Ascending. */
+  readonly startsMs: readonly number[];
+  /** Window `w` holds `rows` from `bounds[w]` to `bounds[w + 1]`. */
+  readonly bounds: Int32Array;
+  readonly rows: Int32Array;
+  /** The same rows dealt to the windows at random: what chance alone gives. */
+  readonly shuffledRows: Int32Array;
+  /** Records that one sampled row stands for. */
+  readonly recordsPerRow: number;
+}
+
+/** Rows by window number, or undefined when there are too many windows. */
+function countRows({ count, timesMs }: RowSample, widthMs: number): Map<number, number> | undefined {
+  const sizes = new Map<number, number>();
+  for (let row = 0; row < count; ) {
+    const window = Math.floor(timesMs[row] / widthMs);
+    const first = row++;
+    if (Number.isNaN(window)) continue;
+    while (row < count && Math.floor(timesMs[row] / widthMs) === window) row++;
+    sizes.set(window, (sizes.get(window) ?? 0) + row - first);
+    if (sizes.size > MAX_WINDOWS) return undefined;
+  }
+  return sizes;
+}
+
+function mostRowsCanBeJudged(sizes: Map<number, number>): boolean {
+  let balance = 0;
+  for (const size of sizes.values()) balance += size >= MIN_WINDOW_ROWS ? size : -size;
+  return balance > 0;
+}
+
+/** Dates without a time of day would otherwise put each day's records into one second. */
+function resolutionMs({ count, timesMs }: RowSample): number {
+  const known = timesMs.subarray(0, count);
+  const origin = known.find((time) => !Number.isNaN(time)) ?? 0;
+  return [DAY, HOUR, MINUTE].find((unit) => known.every((time) => !((time - origin) % unit))) ?? 0;
+}
+
+function shuffled(rows: Int32Array): Int32Array {
+  const random = seededRandom(1);
+  const result = new Int32Array(rows.length);
+  for (let i = 0; i < rows.length; i++) {
+    const other = Math.floor(random() * (i + 1));
+    result[i] = result[other];
+    result[other] = rows[i];
+  }
+  return result;
+}
+
+function group(sample: RowSample, sizes: Map<number, number>, widthMs: number, records: number): TimeWindows {
+  const numbers = [...sizes.keys()].sort((a, b) => a - b);
+  const indexOf = new Map(numbers.map((window, index) => [window, index]));
+  const bounds = new Int32Array(numbers.length + 1);
+  numbers.forEach((window, index) => {
+    bounds[index + 1] = bounds[index] + (sizes.get(window) ?? 0);
+  });
+  const next = bounds.slice();
+  const rows = new Int32Array(bounds[numbers.length]);
+  for (let row = 0; row < sample.count; row++) {
+    const index = indexOf.get(Math.floor(sample.timesMs[row] / widthMs));
+    if (index !== undefined) rows[next[index]++] = row;
+  }
+  const startsMs = numbers.map((window) => window * widthMs);
+  return { widthMs, startsMs, bounds, rows, shuffledRows: shuffled(rows), recordsPerRow: records / sample.count };
+}
+
+/** The shortest windows that can be judged, or undefined when the sample is too short or too thin for any. */
+export function timeWindows(sample: RowSample, records: number): TimeWindows | undefined {
+  const finest = resolutionMs(sample);
+  for (const widthMs of WIDTHS_MS.filter((width) => width >= finest)) {
+    const sizes = countRows(sample, widthMs);
+    if (sizes && sizes.size < 3) return undefined;
+    if (sizes && mostRowsCanBeJudged(sizes)) return group(sample, sizes, widthMs, records);
+  }
+  return undefined;
+}
+
+/** Records a second in the fullest window. */
+export function peakRate({ bounds, widthMs, recordsPerRow }: TimeWindows): number {
+  const fullest = bounds.reduce((most, end, index) => Math.max(most, end - (bounds[index - 1] ?? 0)), 0);
+  return (fullest * recordsPerRow * 1000) / widthMs;
+}

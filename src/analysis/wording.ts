@@ -1,0 +1,34 @@
+import { plural } from '../report/terminal/numbers.js';
+
+export * from '../report/terminal/numbers.js';
+
+const UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+  ['second', 1000],
+] as const;
+
+/** Follows "the median": `hour`, `10 minutes`. */
+export function windowName(ms: number): string {
+  const [unit, unitMs] = UNITS.find(([, size]) => ms >= size) ?? UNITS[3];
+  return ms === unitMs ? unit : plural(ms / unitMs, unit);
+}
+
+/** `2011-10-31 14:00:00 UTC` */
+export function formatMoment(time: number | string): string {
+  return new Date(time)
+    .toISOString()
+    .replace('T', ' ')
+    .replace(/(\.000)?Z$/, ' UTC');
+}
+
+/** `a, b and c` */
+export function listed(items: readonly string[], last = 'and'): string {
+  return items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} ${last} ${items.at(-1)}`;
+}
+
+/** One word of a shell command that the reader may paste. */
+export function shellWord(text: string): string {
+  return /^[\w@+.,:/=-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
