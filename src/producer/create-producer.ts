@@ -57,6 +57,9 @@ function checkDestination({ topic, stream }: Pick<ProducerOptions, 'topic' | 'st
 
 function checkSerializer(name: string, serializer: unknown): Serializers['key'] {
   const candidate = serializer as Serializers['key'];
+  if (typeof candidate === 'object' && candidate !== null && 'serdeType' in candidate) {
+    throw invalidOption(name, 'wrapped, as in serializers.schemaRegistry({ serializer })', candidate.constructor.name);
+  }
   if (candidate === undefined || typeof candidate?.serialize === 'function') return candidate;
   throw invalidOption(name, 'an object with a serialize method', serializer);
 }

@@ -1,5 +1,6 @@
 import { KeylaneError } from '../errors.js';
 import { encodeKey } from '../partitioning/key-encodings.js';
+import { schemaRegistry } from './schema-registry.js';
 import type { Serializer } from './serializer.js';
 
 function mismatch(message: string): KeylaneError {
@@ -48,4 +49,5 @@ export const serializers = {
     serialize: (uuid) => encodeKey(uuid, 'uuid'),
     deserialize: string.deserialize,
   }),
+  schemaRegistry,
 };
