@@ -13,5 +13,11 @@ export { KeylaneError, type RecordCoordinate } from './errors.js';
 export type { Logger } from './logger.js';
 export * from './partitioning/index.js';
 export type { Plan, TenantPlan } from './partitioning/plan/index.js';
+export {
+  kafkaJsPartitioner,
+  librdkafkaSettings,
+  platformaticPartitioner,
+  topicChooser,
+} from './partitioning/plug-ins.js';
 export * from './producer/index.js';
 export * from './serialization/index.js';
