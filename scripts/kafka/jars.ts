@@ -20,38 +20,43 @@ export function missingTool(version = DEFAULT_VERSION): string | undefined {
   return undefined;
 }
 
-function pom(version: string): string {
-  const logging = version.startsWith('3.')
-    ? ['org.slf4j:slf4j-reload4j:1.7.36']
-    : ['org.apache.logging.log4j:log4j-slf4j-impl:2.25.4', 'org.apache.logging.log4j:log4j-core:2.25.4'];
-  const artifacts = [`org.apache.kafka:kafka_2.13:${version}`, `org.apache.kafka:kafka-tools:${version}`, ...logging];
+function pom(artifacts: readonly string[]): string {
   const dependencies = artifacts.map((artifact) => {
     const [group, name, number] = artifact.split(':');
     return `<dependency><groupId>${group}</groupId><artifactId>${name}</artifactId><version>${number}</version></dependency>`;
   });
   return `<project xmlns="http://maven.apache.org/POM/4.0.0">
-<modelVersion>4.0.0</modelVersion><groupId>keylane</groupId><artifactId>broker</artifactId><version>1</version>
+<modelVersion>4.0.0</modelVersion><groupId>keylane</groupId><artifactId>jars</artifactId><version>1</version>
 <dependencies>${dependencies.join('\n')}</dependencies></project>`;
 }
 
 /** The Java class path of Kafka's broker, clients and tools. The first call for a version fetches it with Maven. */
 export async function kafkaClassPath(version = DEFAULT_VERSION): Promise<string> {
   if (!/^[34]\.\d+\.\d+$/.test(version)) throw new Error(`"${version}" is not a Kafka 3.x or 4.x version, like 3.9.1.`);
-  const directory = jarDirectory(version);
-  if (!existsSync(directory)) await fetchJars(version, directory);
+  const missing = existsSync(jarDirectory(version)) ? undefined : missingTool(version);
+  if (missing) throw new Error(`Running Kafka needs ${missing}. Install it and try again.`);
+  const logging = version.startsWith('3.')
+    ? ['org.slf4j:slf4j-reload4j:1.7.36']
+    : ['org.apache.logging.log4j:log4j-slf4j-impl:2.25.4', 'org.apache.logging.log4j:log4j-core:2.25.4'];
+  const artifacts = [`org.apache.kafka:kafka_2.13:${version}`, `org.apache.kafka:kafka-tools:${version}`, ...logging];
+  return mavenClassPath(`kafka-${version}`, artifacts);
+}
+
+/** The class path of some `group:name:version` artifacts and what they need, cached under `name`. */
+export async function mavenClassPath(name: string, artifacts: readonly string[]): Promise<string> {
+  const directory = join(cacheDirectory, name);
+  if (!existsSync(directory)) await fetchJars(artifacts, directory);
   return join(directory, '*');
 }
 
-async function fetchJars(version: string, directory: string): Promise<void> {
-  const missing = missingTool(version);
-  if (missing) throw new Error(`Running Kafka needs ${missing}. Install it and try again.`);
+async function fetchJars(artifacts: readonly string[], directory: string): Promise<void> {
   await mkdir(cacheDirectory, { recursive: true });
   const work = await mkdtemp(join(cacheDirectory, 'fetch-'));
   try {
-    await writeFile(join(work, 'pom.xml'), pom(version));
+    await writeFile(join(work, 'pom.xml'), pom(artifacts));
     const goal = ['-q', '-B', 'dependency:copy-dependencies', '-DincludeScope=runtime', '-DoutputDirectory=jars'];
     await promisify(execFile)('mvn', goal, { cwd: work }).catch((error) => {
-      throw new Error(`Maven could not fetch Kafka ${version}:\n${error.stdout || error.message}`);
+      throw new Error(`Maven could not fetch ${artifacts[0]}:\n${error.stdout || error.message}`);
     });
     // The rename makes the cache all or nothing. It fails only if another process got there first.
     await rename(join(work, 'jars'), directory).catch((error) => {
