@@ -12,11 +12,21 @@ export interface NodeAddress {
   readonly controllerPort: number;
 }
 
+export interface Listener {
+  readonly name: string;
+  readonly protocol: 'PLAINTEXT' | 'SSL' | 'SASL_PLAINTEXT' | 'SASL_SSL';
+  readonly port: number;
+  /** Where the broker sends its clients, if that is another port. */
+  readonly advertisedPort?: number;
+}
+
 export interface LocalKafkaOptions {
   readonly nodes?: 1 | 3;
   readonly version?: string;
   /** The first node's port; the others follow it. By default, free ports. */
   readonly port?: number;
+  /** Ports beside the plain one. */
+  readonly listeners?: (node: NodeAddress) => readonly Listener[];
   /** Broker settings, laid over the defaults. */
   readonly properties?: (node: NodeAddress) => Properties;
   /** Further arguments for Kafka's storage tool, such as `--add-scram`. */
@@ -31,14 +41,18 @@ export interface LocalKafka {
   stop(): Promise<void>;
 }
 
-function defaultProperties(node: NodeAddress, all: readonly NodeAddress[]): Properties {
+function defaultProperties(node: NodeAddress, all: readonly NodeAddress[], extra: readonly Listener[]): Properties {
+  const forClients: Listener[] = [{ name: 'PLAINTEXT', protocol: 'PLAINTEXT', port: node.port }, ...extra];
+  const listeners = [...forClients, { name: 'CONTROLLER', protocol: 'PLAINTEXT', port: node.controllerPort }];
   const inSync = Math.min(2, all.length);
   return {
     'node.id': node.id,
     'process.roles': 'broker,controller',
-    listeners: `PLAINTEXT://${LOOPBACK}:${node.port},CONTROLLER://${LOOPBACK}:${node.controllerPort}`,
-    'advertised.listeners': `PLAINTEXT://${LOOPBACK}:${node.port}`,
-    'listener.security.protocol.map': 'CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT',
+    listeners: listeners.map(({ name, port }) => `${name}://${LOOPBACK}:${port}`).join(','),
+    'advertised.listeners': forClients
+      .map((at) => `${at.name}://${LOOPBACK}:${at.advertisedPort ?? at.port}`)
+      .join(','),
+    'listener.security.protocol.map': listeners.map(({ name, protocol }) => `${name}:${protocol}`).join(','),
     'controller.listener.names': 'CONTROLLER',
     'inter.broker.listener.name': 'PLAINTEXT',
     'controller.quorum.voters': all.map((voter) => `${voter.id}@${LOOPBACK}:${voter.controllerPort}`).join(','),
@@ -91,7 +105,8 @@ export async function startKafka(options: LocalKafkaOptions = {}): Promise<Local
     const clusterId = randomBytes(16).toString('base64url');
     await Promise.all(
       addresses.map((address, index) => {
-        const properties = { ...defaultProperties(address, addresses), ...options.properties?.(address) };
+        const defaults = defaultProperties(address, addresses, options.listeners?.(address) ?? []);
+        const properties = { ...defaults, ...options.properties?.(address) };
         return nodes[index].format(clusterId, properties, formatArguments);
       }),
     );

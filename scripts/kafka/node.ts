@@ -108,6 +108,10 @@ export class KafkaNode {
     return this.#end('SIGKILL');
   }
 
+  signal(signal: NodeJS.Signals): void {
+    this.#process?.kill(signal);
+  }
+
   async #end(signal: NodeJS.Signals): Promise<void> {
     if (this.#process?.kill(signal)) await once(this.#process, 'exit');
   }

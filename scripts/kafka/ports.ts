@@ -24,11 +24,15 @@ export async function isListening(port: number): Promise<boolean> {
     .finally(() => socket.destroy());
 }
 
+const handedOut = new Set<number>();
+
 /** Ports below the range that the system hands to outgoing connections, so that a restarted node gets its own back. */
 export async function freePorts(count: number): Promise<number[]> {
   const ports = new Set<number>();
   while (ports.size < count) {
     const port = 20_000 + Math.floor(Math.random() * 12_000);
+    if (handedOut.has(port)) continue;
+    handedOut.add(port);
     if (await isFree(port)) ports.add(port);
   }
   return [...ports];
