@@ -1,5 +1,11 @@
 export type { Clock } from './clock.js';
-export { type ConnectOptions, connect, type SaslOptions } from './cluster/kafka/index.js';
+export {
+  type ConnectOptions,
+  type ConnectSources,
+  connect,
+  readConnectOptions,
+  type SaslOptions,
+} from './cluster/kafka/index.js';
 export {
   type Cluster,
   ClusterError,

@@ -1,28 +1,58 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { GivenSettings } from '../cluster/kafka/settings/given.js';
+import { environmentName, FILE_VARIABLE, PROPERTY_NAMES, type SettingName } from '../cluster/kafka/settings/names.js';
 import type { Cluster } from '../cluster/port.js';
-import { KeylaneError } from '../errors.js';
 
 export interface ConnectionFlags {
   readonly brokers?: string;
+  readonly commandConfig?: string;
+  readonly tls?: boolean;
+  readonly tlsCa?: string;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly saslMechanism?: string;
+  readonly saslUsername?: string;
+  readonly saslPassword?: string;
+  readonly saslTokenCommand?: string;
 }
 
+const FLAGS: readonly (readonly [flag: string, help: string, setting?: SettingName])[] = [
+  ['--brokers <list>', 'host:port of Kafka brokers, separated by commas (or KAFKA_BROKERS)', 'brokers'],
+  ['--command-config <file>', `a client.properties file, Java's or librdkafka's (or ${FILE_VARIABLE})`],
+  ['--tls', 'connect with TLS'],
+  ['--tls-ca <file>', "the authority that signed the brokers' certificates", 'trustStore'],
+  ['--tls-cert <file>', 'a client certificate, for mutual TLS', 'certFile'],
+  ['--tls-key <file>', 'its private key', 'keyFile'],
+  ['--sasl-mechanism <name>', 'PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER', 'mechanism'],
+  ['--sasl-username <name>', 'the user to log in as', 'username'],
+  ['--sasl-password <text>', 'shows in the list of processes, so prefer KAFKA_SASL_PASSWORD', 'password'],
+  ['--sasl-token-command <command>', 'prints an OAUTHBEARER token, and runs again to renew it', 'tokenCommand'],
+];
+
 export function addConnectionOptions(command: Command): Command {
-  return command.option('--brokers <list>', 'host:port of Kafka brokers, separated by commas (or KAFKA_BROKERS)');
+  for (const [flag, help] of FLAGS) command.addOption(new Option(flag, help).helpGroup('Connection:'));
+  return command;
 }
 
 export function hasBrokers(flags: ConnectionFlags): boolean {
-  return Boolean(flags.brokers || process.env.KAFKA_BROKERS);
+  const variables = [FILE_VARIABLE, ...PROPERTY_NAMES.brokers.map(environmentName)];
+  return Boolean(flags.brokers || flags.commandConfig) || variables.some((name) => process.env[name]);
 }
 
 export async function openCluster(flags: ConnectionFlags): Promise<Cluster> {
-  const brokers = flags.brokers || process.env.KAFKA_BROKERS;
-  if (!brokers) {
-    throw new KeylaneError('No cluster is named. Give --brokers host:port, or set KAFKA_BROKERS.', {
-      code: 'NO_BROKERS',
-    });
+  const [{ connect }, { resolveSettings }, { Rank }] = await Promise.all([
+    import('../cluster/kafka/index.js'),
+    import('../cluster/kafka/settings/resolve.js'),
+    import('../cluster/kafka/settings/given.js'),
+  ]);
+  const given: GivenSettings = {};
+  for (const [flag, , setting] of FLAGS) {
+    const option = new Option(flag);
+    const value: string | undefined = Reflect.get(flags, option.attributeName());
+    if (setting && value) given[setting] = { value, place: `--${option.name()}`, rank: Rank.flag };
   }
-  const { connect } = await import('../cluster/kafka/index.js');
-  return connect({ brokers });
+  const file = flags.commandConfig ? { value: flags.commandConfig, place: '--command-config' } : undefined;
+  return connect(await resolveSettings({ environment: process.env, file, flags: given, forceTls: flags.tls }));
 }
 
 export async function withCluster<T>(flags: ConnectionFlags, work: (cluster: Cluster) => Promise<T>): Promise<T> {

@@ -2,7 +2,7 @@ import { realClock, type Timer } from '../../clock.js';
 import type { ClusterError } from '../port.js';
 import { connectionError, silenceError } from './connection-errors.js';
 import { AuthenticationError, type Callback, Connection, ResponseError, type SASLOptions } from './library.js';
-import type { Address, SaslOptions, Settings } from './options.js';
+import type { Address, SaslOptions, Secret, Settings } from './options.js';
 
 /** One of the library's request functions, with its arguments bound. */
 export type Request<Reply> = (connection: Connection, done: Callback<Reply>) => void;
@@ -16,13 +16,25 @@ interface Pending {
 const NEVER_MS = 2 ** 31 - 1;
 const KEEP_ALIVE_MS = 30_000;
 
+/** The library would turn anything else into text, such as `[object Object]`, and the broker would call that wrong. */
+function checked(secret: Secret): Secret {
+  if (typeof secret === 'string') return secret;
+  return async () => {
+    const value: unknown = await secret();
+    if (typeof value === 'string' && value !== '') return value;
+    throw new Error(
+      `it must return the secret as text, and returned ${value === '' ? 'none' : `a value of type ${typeof value}`}`,
+    );
+  };
+}
+
 function librarySasl(sasl: SaslOptions): SASLOptions {
   // Logging in again on a timer would queue behind a waiting join; doing it before the next request does not.
   const common = { mechanism: sasl.mechanism.toUpperCase() as SASLOptions['mechanism'], lazyReauthentication: true };
-  if (sasl.mechanism !== 'oauthbearer') return { ...common, username: sasl.username, password: sasl.password };
+  if (sasl.mechanism !== 'oauthbearer') return { ...common, username: sasl.username, password: checked(sasl.password) };
   return {
     ...common,
-    token: sasl.token,
+    token: checked(sasl.token),
     oauthBearerExtensions: sasl.extensions,
     // A broker refuses a token with a reply that has no error code and a reason in its body.
     authBytesValidator: (reason, done) =>
