@@ -12,7 +12,7 @@ type Ids = number | readonly number[];
 
 export interface GuaranteeCheckerOptions {
   /** The partition in which a key belongs. Without it, placement is not checked. */
-  readonly placement?: (key: Key) => number;
+  readonly placement?: (key: Key) => number | undefined;
   /** Finishing a record excuses the earlier ones of its lane. */
   readonly conflating?: boolean;
 }
@@ -57,6 +57,11 @@ export class GuaranteeChecker {
   /** Records that are not yet finished, excused or failed. Wait for 0 before asking for the report. */
   get outstanding(): number {
     return this.#outstanding;
+  }
+
+  /** Distinct records that have finished. */
+  get handled(): number {
+    return this.#handled;
   }
 
   /** Call it in the order of sending, and put the id in the record. `lane` is what must stay in order; null has none. */
@@ -132,12 +137,12 @@ export class GuaranteeChecker {
     return this.#ledger.hasAny(id, Mark.finished | Mark.excused);
   }
 
-  /** Treats the history as complete: what is confirmed and not done counts as lost. */
-  report(): GuaranteeReport {
+  /** What is confirmed and not done counts as lost, unless the history is not `complete`. */
+  report({ complete = true }: { readonly complete?: boolean } = {}): GuaranteeReport {
     const ledger = this.#ledger;
     const atEnd = new Violations();
     this.#sendOrder.judge(atEnd);
-    for (let id = 0; id < ledger.size; id++) {
+    for (let id = 0; complete && id < ledger.size; id++) {
       if (ledger.hasAny(id, Mark.confirmed) && !this.isDone(id)) atEnd.add('lost', () => ledger.describe(id));
     }
     return {
