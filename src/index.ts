@@ -26,4 +26,5 @@ export {
   topicChooser,
 } from './partitioning/plug-ins.js';
 export * from './producer/index.js';
+export * from './reroute/index.js';
 export * from './serialization/index.js';

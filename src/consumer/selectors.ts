@@ -7,7 +7,7 @@ export function headerValue(headers: readonly Header[], name: string): Buffer | 
   return headers.findLast((header) => header[0] === name)?.[1] ?? undefined;
 }
 
-function fieldOf(value: unknown, path: string): unknown {
+export function fieldOf(value: unknown, path: string): unknown {
   let found = value;
   for (const name of path.split('.')) {
     if (typeof found !== 'object' || found === null || !Object.hasOwn(found, name)) return undefined;
@@ -16,7 +16,7 @@ function fieldOf(value: unknown, path: string): unknown {
   return found;
 }
 
-function parseJson(bytes: Buffer | null): unknown {
+export function parseJson(bytes: Buffer | null): unknown {
   try {
     return bytes && JSON.parse(bytes.toString());
   } catch {

@@ -6,6 +6,7 @@ import { checkDuration, checkInteger, checkText, invalidOption } from '../option
 import { topicNameProblem } from '../partitioning/plan/names.js';
 import { schemeNamed } from '../partitioning/schemes.js';
 import { refuseStreamTopic } from '../reroute/plain-clients.js';
+import { StreamRouter } from '../reroute/producer/stream-router.js';
 import { DeliveryCore } from './delivery-core.js';
 import { Intake } from './intake.js';
 import { OrderedProducer } from './ordered-producer.js';
@@ -96,11 +97,13 @@ export function createProducer<K = Bytes, V = Bytes>(cluster: Cluster, options: 
     keepsGiven: typeof partitioner === 'function' || (stream !== undefined && serializers.value !== undefined),
   };
 
-  if (stream !== undefined) throw invalidOption('stream', 'left out in this build', stream);
   const core = new DeliveryCore(cluster, { compression, lingerMs, logger });
   const context = { cluster, core, logger, partitioner };
   const checkTopic = (): Promise<void> => refuseStreamTopic(cluster, name);
-  const router = new TopicRouter(context, { topic: name, metadataMaxAgeMs, onPartitionCountChange, checkTopic });
+  const router =
+    stream !== undefined
+      ? new StreamRouter(context, name)
+      : new TopicRouter(context, { topic: name, metadataMaxAgeMs, onPartitionCountChange, checkTopic });
   const intake = new Intake(cluster.clock, new RecordEncoder(name, serializers), router, settings);
   return new OrderedProducer(intake, router, core);
 }

@@ -23,8 +23,11 @@ export function isGateOpen(
     const before = history.epochs[number - 1].router;
     if (changesKey) {
       const parts = sharedParts(before.plan.key, router.plan.key);
-      if (parts === 0) return offsetsOf(cut).every((place) => isFinished(place, place.offset, undefined));
       formerKey = leadingParts(formerKey, parts);
+      // A single field may have been a key with its escapes or without them.
+      if (parts === 0 || formerKey.includes('\\')) {
+        return offsetsOf(cut).every((place) => isFinished(place, place.offset, undefined));
+      }
     } else if (!history.movedInto(number, formerKey)) continue;
 
     for (const place of before.placesOf(formerKey)) {
@@ -44,5 +47,5 @@ export function sharedParts(before: readonly string[] = [], after: readonly stri
 function leadingParts(key: Buffer, parts: number): Buffer {
   let end = -1;
   for (let part = 0; part < parts && end < key.length; part++) end = firstPartEnd(key, end + 1);
-  return key.subarray(0, end);
+  return key.subarray(0, Math.max(0, end));
 }

@@ -26,7 +26,8 @@ type Position = Pick<StoredRecord, 'offset' | 'timestamp'>;
 /** What a control log says. Every client that has read the same records holds the same history. */
 export class StreamHistory {
   readonly leaseMs: number;
-  readonly #adopted: Cut;
+  /** The ends of the topic when it was adopted. */
+  readonly adopted: Cut;
   readonly #epochs: Epoch[] = [];
   readonly #extents = new Map<string, number>();
   readonly #outcomes = new Map<number, OutcomeRecord['type']>();
@@ -36,7 +37,7 @@ export class StreamHistory {
 
   constructor({ plan, leaseMs, adopted }: InitRecord, { offset, timestamp }: Position) {
     this.leaseMs = leaseMs;
-    this.#adopted = adopted;
+    this.adopted = adopted;
     this.#revision = offset;
     this.#startEpoch({ router: new PlanRouter(plan), cut: EMPTY_CUT, changesKey: false, startedAtMs: timestamp });
   }
@@ -101,7 +102,7 @@ export class StreamHistory {
   }
 
   predatesStream(at: TopicPartition, record: StoredRecord): boolean {
-    return record.offset < cutAt(this.#adopted, at);
+    return record.offset < cutAt(this.adopted, at);
   }
 
   /** Whether the change that started this epoch moved the key. */

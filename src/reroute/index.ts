@@ -1,0 +1,2 @@
+export { type ApplyResult, abortChange, applyPlan } from './operator/apply.js';
+export type { ApplyOptions, ApplyStep } from './operator/options.js';

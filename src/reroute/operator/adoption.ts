@@ -1,0 +1,45 @@
+import type { Cluster } from '../../cluster/port.js';
+import type { OffsetRange } from '../../cluster/read-ranges.js';
+import { parseJson } from '../../consumer/selectors.js';
+import { type CheckedPlan, checkPlan } from '../../partitioning/plan/index.js';
+import { SCHEMES } from '../../partitioning/schemes.js';
+import { keyFromFields } from '../record-key.js';
+import { edgesOf, visitRecords } from './topic-sample.js';
+
+/** Stands for a placement that no scheme explains. Like any custom partitioner, it may have put a key anywhere. */
+export const UNKNOWN_PARTITIONER = { custom: 'unknown before adoption' } as const;
+
+function isMadeFrom(fields: readonly string[], key: Buffer, value: Buffer | null): boolean {
+  try {
+    return keyFromFields(fields, parseJson(value)).equals(key);
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * The plan that describes where an existing topic's records are. Whatever else the wanted plan says is then a change.
+ * The oldest records are sampled too, since they show an earlier resize.
+ */
+export async function planOfTopic(
+  cluster: Cluster,
+  wanted: CheckedPlan,
+  ranges: readonly OffsetRange[],
+): Promise<CheckedPlan> {
+  const partitions = ranges.length;
+  if (partitions === wanted.partitions && ranges.every(({ to }) => to === 0)) return wanted;
+  let schemes = SCHEMES;
+  let fields = wanted.key;
+  for (const edge of ['first', 'last'] as const) {
+    await visitRecords(cluster, edgesOf(ranges, edge), ({ key, value }, { partition }) => {
+      if (key === null) return;
+      schemes = schemes.filter(
+        ({ places, hash, reduce }) => !places(key) || reduce(hash(key), partitions) === partition,
+      );
+      if (fields && value !== null && !isMadeFrom(fields, key, value)) fields = undefined;
+    });
+  }
+  const fits = typeof wanted.partitioner !== 'string' || schemes.some(({ name }) => name === wanted.partitioner);
+  const partitioner = fits ? wanted.partitioner : (schemes[0]?.name ?? UNKNOWN_PARTITIONER);
+  return checkPlan({ ...wanted, partitions, partitioner, key: fields, tenants: {}, salt: {} });
+}
