@@ -16,6 +16,7 @@ function judge(script, options = {}) {
     if (event === 'fail') check.failed(ids, member);
     if (event === 'lost') check.memberLost(member);
     if (event === 'excuse') check.excused(ids[0]);
+    if (event === 'reset') check.reset(at(ids[0]));
     if (event === 'commit') check.committed(at(ids[0]));
   }
   return violations(check);
@@ -55,8 +56,14 @@ test.each([
 
 test('conflation may pass records, but not go back or drop the newest', () => {
   expect(judge('1 commit2 3', { conflating: true })).toEqual({});
+  expect(judge('start3 commit3 finish3', { conflating: true })).toEqual({});
   expect(judge('3 1', { conflating: true })).toEqual({ outOfOrder: 1 });
   expect(judge('2', { conflating: true })).toEqual({ lost: 1 });
+});
+
+test('a reset must be replayed in full', () => {
+  expect(judge('0 1 2 3 commit4 reset2 b:2 b:3 commit4')).toEqual({});
+  expect(judge('0 1 2 3 commit4 reset2 b:2 commit4')).toEqual({ committedUnfinished: 1, lost: 1 });
 });
 
 test('rejects a misplaced key and names it', () => {

@@ -73,6 +73,11 @@ export class MemoryCluster extends MemoryClient {
     }
   }
 
+  /** The names of the clients that the coordinator now counts as members. */
+  members(group: string): string[] {
+    return this.#servers.coordinator.group(group).members.map(({ clientId }) => clientId);
+  }
+
   rebalance(group: string): void {
     this.#servers.coordinator.group(group).rebalance();
   }

@@ -22,11 +22,12 @@ export class CommitSafety {
 
   confirmed(id: number): void {
     const ledger = this.#ledger;
-    const { ids, highestCommit } = this.#progress(ledger.place(id));
+    const progress = this.#progress(ledger.place(id));
+    const { ids, highestCommit } = progress;
     // A confirmation can reach its producer after the group has committed the record.
     if (highestCommit && ledger.offset(id) < highestCommit.offset) {
       this.#pass(id, highestCommit);
-      return;
+      progress.passed++;
     }
     let index = ids.length;
     while (index > 0 && ledger.offset(ids[index - 1]) > ledger.offset(id)) index--;
@@ -41,6 +42,15 @@ export class CommitSafety {
     while (progress.passed < ids.length && this.#ledger.offset(ids[progress.passed]) < commit.offset) {
       this.#pass(ids[progress.passed++], commit);
     }
+  }
+
+  /** Moves the commit back, and returns the records from there on. */
+  reset(commit: RecordCoordinate): number[] {
+    const progress = this.#progress(this.#ledger.placeNumber(commit));
+    const ahead = progress.ids.filter((id) => this.#ledger.offset(id) >= commit.offset);
+    progress.highestCommit = commit;
+    progress.passed = Math.min(progress.passed, progress.ids.length - ahead.length);
+    return ahead;
   }
 
   #pass(id: number, commit: RecordCoordinate): void {

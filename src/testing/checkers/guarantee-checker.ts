@@ -13,7 +13,7 @@ type Ids = number | readonly number[];
 export interface GuaranteeCheckerOptions {
   /** The partition in which a key belongs. Without it, placement is not checked. */
   readonly placement?: (key: Key) => number | undefined;
-  /** Finishing a record excuses the earlier ones of its lane. */
+  /** Starting a record excuses the earlier ones of its lane. */
   readonly conflating?: boolean;
 }
 
@@ -95,6 +95,7 @@ export class GuaranteeChecker {
     const [first] = listed(ids);
     this.#ledger.checkId(first);
     if (!this.#lostMembers.has(member)) this.#oneAtATime.started(first, member);
+    if (this.#options.conflating) this.#excuseEarlier(first);
   }
 
   /** The handler threw. */
@@ -112,7 +113,6 @@ export class GuaranteeChecker {
       if (!ledger.hasAny(id, Mark.finished)) this.#handled++;
       else this.#repeated(id, bound);
       this.#settle(id, Mark.finished);
-      if (this.#options.conflating) this.#excuseEarlier(id);
     }
   }
 
@@ -130,6 +130,16 @@ export class GuaranteeChecker {
   /** The group's commit was accepted; `offset` is the next one to read. */
   committed(commit: RecordCoordinate): void {
     this.#commitSafety.committed(commit);
+  }
+
+  /** The group was moved back to `offset` while it had no members. Every record from there on must be handled again. */
+  reset(commit: RecordCoordinate): void {
+    for (const id of this.#commitSafety.reset(commit)) {
+      const wasFinished = this.#ledger.hasAny(id, Mark.finished);
+      this.#ledger.unmark(id, Mark.finished | Mark.committed);
+      if (wasFinished) this.#handled--;
+      if (wasFinished && !this.isDone(id)) this.#outstanding++;
+    }
   }
 
   /** Whether the record has finished or is excused. */

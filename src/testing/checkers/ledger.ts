@@ -73,6 +73,10 @@ export class Ledger {
     this.#fields[id * FIELDS + MARKS] |= marks;
   }
 
+  unmark(id: number, marks: number): void {
+    this.#fields[id * FIELDS + MARKS] &= ~marks;
+  }
+
   /** The number of the record's partition, or NONE until it is confirmed. */
   place(id: number): number {
     return this.#fields[id * FIELDS + PLACE];
