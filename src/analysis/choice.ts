@@ -55,16 +55,24 @@ export interface Choice {
 }
 
 /** Order comes first: a key that splits the entity is never chosen, however even it is. */
-export function choose(given: readonly Study[], fallbacks: readonly Study[], setting: Setting): Choice {
+export function choose(
+  given: readonly Study[],
+  fallback: (key: string) => Study | undefined,
+  setting: Setting,
+): Choice {
+  const { orderBy } = setting.options;
   const leader = best(given, setting);
-  const usable = fallbacks.filter(isUsable);
-  const entity = usable.find(({ report }) => report.key === setting.options.orderBy);
-  if (!leader) return { chosen: entity };
-  const finer = usable.find(({ report }) => report.key === `${leader.report.key}+${setting.options.orderBy}`) ?? entity;
-  const [now, then] = [leader.report.sizing, finer?.report.sizing];
+  const usable = (key: string): Study | undefined => [fallback(key)].find((study) => study && isUsable(study));
+  if (orderBy === undefined) return { chosen: leader };
+  if (!leader) return { chosen: usable(orderBy) };
+
+  const { sizing: now, skew, key } = leader.report;
+  const isSkewed = skew.level === 'skewed';
+  const finer = isSkewed || now.reachable === null ? (usable(`${key}+${orderBy}`) ?? usable(orderBy)) : undefined;
+  const then = finer?.report.sizing;
   const helps =
     then !== undefined &&
-    ((leader.report.skew.level === 'skewed' && then.today.maxRate >= MIN_GAIN * now.today.maxRate) ||
+    ((isSkewed && then.today.maxRate >= MIN_GAIN * now.today.maxRate) ||
       (now.reachable === null && then.reachable !== null));
   return helps ? { chosen: finer, replaced: leader } : { chosen: leader };
 }

@@ -3,7 +3,7 @@ import type { KeySpread } from './key-spread.js';
 import { shareOf } from './numbers.js';
 import { finerKeyAdvice, RESIZE_GIVES_UP, skewFinding } from './skew-findings.js';
 import type { Finding, FindingKind } from './types.js';
-import { formatCount, formatPercent, formatRate, listed, plural, windowName } from './wording.js';
+import { formatCount, formatPercent, formatRate, keyNoun, listed, plural, windowName } from './wording.js';
 
 /** Fewer records without a key than this share are counted, but are not a finding. */
 const NOTABLE_MISSING_SHARE = 0.01;
@@ -23,22 +23,27 @@ const splitsOrder: Check = (facts, { counts: { order } }, { counts: { orderBy },
     kind: 'splits-order',
     message: `It breaks the order of ${formatCount(order.brokenEntities)} of ${plural(orderBy.entities, `${orderBy.name} value`)}: ${listed(causes)}.${example}`,
     fix: `Key by ${orderBy.name}, or by a field that is always set and never changes within one ${orderBy.name}.`,
-    givesUp: `Order per ${facts.key}.`,
+    givesUp: `Order per ${keyNoun(facts.key)}.`,
   };
 };
 
-const missingKeys: Check = (facts, spread, { counts, assumptions }) => {
+const missingKeys: Check = (facts, spread, { counts, assumptions, observed }) => {
   const keyless = facts.missing + spread.hashed.unplacedRecords;
   const share = shareOf(keyless, counts.records);
   const byteShare = shareOf(spread.counts.missingBytes, counts.bytes);
-  if (Math.max(share, byteShare) < NOTABLE_MISSING_SHARE) return undefined;
+  if (Math.max(share, byteShare) < NOTABLE_MISSING_SHARE && keyless === facts.missing) return undefined;
+  const pile = facts.key === '@key' ? observed?.keylessPile : undefined;
   const unplaced = keyless > facts.missing ? `, or one that ${assumptions.partitioner.value} does not hash` : '';
   return {
     kind: 'missing-keys',
     message:
       `There is no key${unplaced} in ${plural(keyless, 'record')} (${formatPercent(share)}, and ${formatPercent(byteShare)} of bytes). ` +
-      'They keep no order. Most clients spread them, and some put them all on one partition.',
-    fix: 'If they need order, fall back on another id for them. A constant such as "unknown" would make a hot key.',
+      (pile
+        ? `They skew the topic: ${formatCount(pile.records)} of them are in partition ${pile.partition}.`
+        : 'They keep no order. Most clients spread them, and some put them all on one partition.'),
+    fix: pile
+      ? 'Give them another id as their key, or a random one if they need no order.'
+      : 'If they need order, fall back on another id for them. A constant such as "unknown" would make a hot key.',
     givesUp: 'Nothing.',
   };
 };
@@ -55,7 +60,7 @@ const movingHotspot: Check = ({ key, windows }) => {
         givesUp: 'Order within a period of time.',
       }
     : {
-        fix: `The records of one ${key} arrive together. Leave room for such bursts, or handle each in one call with eachKeyBatch.`,
+        fix: `The records of one ${keyNoun(key)} arrive together. Leave room for such bursts, or handle each in one call with eachKeyBatch.`,
         givesUp: 'Nothing.',
       };
   return { kind: 'moving-hotspot', message, ...advice };
@@ -168,7 +173,7 @@ const TITLES: Readonly<Record<FindingKind, string>> = {
   'missing-keys': 'missing keys',
   'moving-hotspot': 'moving hotspot',
   'cannot-keep-up': 'falls behind',
-  'worse-with-more': 'more partitions are worse',
+  'worse-with-more': 'more is worse',
   'idle-consumers': 'idle consumers',
   'split-keys': 'split keys',
   'unique-keys': 'keeps no order',

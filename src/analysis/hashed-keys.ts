@@ -4,11 +4,12 @@ import type { Resize } from './types.js';
 
 /** Load by partition. Keys without a fixed partition are not in it. */
 export class Loads {
-  readonly records: Float64Array;
   readonly bytes: Float64Array;
 
-  constructor(readonly count: number) {
-    this.records = new Float64Array(count);
+  constructor(
+    readonly count: number,
+    readonly records: Float64Array = new Float64Array(count),
+  ) {
     this.bytes = new Float64Array(count);
   }
 }

@@ -13,10 +13,10 @@ interface Peak {
 }
 
 /** `values` holds a number below `range` for each sampled row, or a negative one for none. Thin windows are left out. */
-function peaks(values: Int32Array, range: number, rows: Int32Array, bounds: Int32Array): Peak[] {
+function peaks(values: Int32Array, range: number, rows: Int32Array, bounds: Int32Array, step = 1): Peak[] {
   const tally = new Int32Array(range);
   const found: Peak[] = [];
-  for (let window = 0; window + 1 < bounds.length; window++) {
+  for (let window = 0; window + 1 < bounds.length; window += step) {
     let [seen, value, most] = [0, 0, 0];
     for (let at = bounds[window]; at < bounds[window + 1]; at++) {
       const next = values[rows[at]];
@@ -32,7 +32,10 @@ function peaks(values: Int32Array, range: number, rows: Int32Array, bounds: Int3
   return found;
 }
 
-const medianShare = (found: readonly Peak[]): number => median(found.map((peak) => peak.share));
+const medianShare = (found: readonly Peak[]): number => median(found.map((peak) => peak.share)) ?? 0;
+
+/** Some hundreds of windows settle a median. A prime step does not keep landing on the same hour or weekday. */
+const stepBetweenWindows = (windows: number): number => [13, 11].find((step) => windows >= 300 * step) ?? 1;
 
 /** Each sampled row's partition, or a negative number where it has none. */
 export function sampledPartitions(spread: KeySpread, partitions: number): Int32Array {
@@ -58,7 +61,8 @@ export function judgeWindows(
   const { sampledKeyIds, keys } = spread.counts;
   const placed = sampledPartitions(spread, partitions);
   const actual = peaks(placed, partitions, rows, bounds);
-  const byChance = peaks(placed, partitions, shuffledRows, bounds);
+  const step = stepBetweenWindows(bounds.length - 1);
+  const byChance = peaks(placed, partitions, shuffledRows, bounds, step);
   if (actual.length < 3 || byChance.length === 0) return undefined;
 
   const [share, chanceShare] = [medianShare(actual), medianShare(byChance)];
@@ -73,7 +77,7 @@ export function judgeWindows(
     windows: actual.length,
     medianBusiestShare: share,
     chanceBusiestShare: chanceShare,
-    medianTopKeyShare: medianShare(peaks(sampledKeyIds, keys.count, rows, bounds)),
+    medianTopKeyShare: medianShare(peaks(sampledKeyIds, keys.count, rows, bounds, step)),
     // With few partitions chance is already near the top, and cannot be doubled.
     movingHotspot: share >= 2 * chanceShare || share - chanceShare >= 0.25,
     worst: {

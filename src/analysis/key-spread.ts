@@ -2,10 +2,10 @@ import { shareOfKeysMoved } from '../partitioning/partition-for.js';
 import type { Scheme } from '../partitioning/schemes.js';
 import { type CandidateCounts, keyAt } from './counting/types.js';
 import { type EvictedLoads, HashedKeys, Loads } from './hashed-keys.js';
-import { largestIndexes, shareOf, sum } from './numbers.js';
+import { largestIndexes, pick, shareOf, sum, sumOfSquares } from './numbers.js';
 import type { Measure, Resize } from './types.js';
 
-/** A sweep places this many of the heaviest keys one by one. The rest are so many and so light that they lie flat. */
+/** A sweep places this many of the heaviest keys one by one. The rest are so many and so light that they lie nearly flat. */
 const MAX_SWEPT_KEYS = 2 ** 16;
 
 /** How one candidate's keys spread over any number of partitions. */
@@ -14,7 +14,11 @@ export class KeySpread {
   /** Totals over keyed records. */
   readonly total: Readonly<Record<Measure, number>>;
   readonly #swept: Int32Array;
+  readonly #sweptRecords: Float64Array;
+  /** The swept keys that have a fixed partition, side by side so that a count is tried without a cache miss. */
+  readonly #placed: { readonly hashes: Int32Array; readonly records: Float64Array };
   readonly #flatRecords: number;
+  readonly #flatSquares: number;
   readonly #evicted: EvictedLoads | undefined;
 
   constructor(
@@ -29,7 +33,11 @@ export class KeySpread {
       bytes: sum(keys.bytes.subarray(0, keys.count)) + (sketch?.evictedBytes ?? 0),
     };
     this.#swept = largestIndexes(keys.records, keys.count, MAX_SWEPT_KEYS);
-    this.#flatRecords = this.#swept.reduce((left, id) => left - keys.records[id], this.total.records);
+    const placed = this.#swept.filter((id) => this.hashed.partitionOf(id, 1) === 0);
+    this.#sweptRecords = pick(keys.records, this.#swept);
+    this.#placed = { hashes: placed.map((id) => this.hashed.hashes[id]), records: pick(keys.records, placed) };
+    this.#flatRecords = this.total.records - sum(this.#sweptRecords);
+    this.#flatSquares = sumOfSquares(keys.records.subarray(0, keys.count)) - sumOfSquares(this.#sweptRecords);
     this.#evicted = evicted?.scheme === scheme ? evicted : undefined;
   }
 
@@ -52,9 +60,7 @@ export class KeySpread {
   }
 
   #heaviestSwept(limit: number): Int32Array {
-    const weights = new Float64Array(this.#swept.length);
-    for (let i = 0; i < weights.length; i++) weights[i] = this.counts.keys.records[this.#swept[i]];
-    return largestIndexes(weights, weights.length, limit).map((i) => this.#swept[i]);
+    return largestIndexes(this.#sweptRecords, this.#swept.length, limit).map((i) => this.#swept[i]);
   }
 
   /** Whether `loads` places every record, or lays the keys that a sketch let go of flat. */
@@ -77,12 +83,15 @@ export class KeySpread {
   /** Records by partition, in time that does not grow with the number of keys. Exact up to MAX_SWEPT_KEYS keys. */
   sweptRecords(partitions: number): Float64Array {
     const loads = new Float64Array(partitions).fill(this.#flatRecords / partitions);
-    const { records } = this.counts.keys;
-    for (let i = 0; i < this.#swept.length; i++) {
-      const partition = this.hashed.partitionOf(this.#swept[i], partitions);
-      if (partition >= 0) loads[partition] += records[this.#swept[i]];
-    }
+    const { hashes, records } = this.#placed;
+    const { reduce } = this.hashed.scheme;
+    for (let i = 0; i < hashes.length; i++) loads[reduce(hashes[i], partitions)] += records[i];
     return loads;
+  }
+
+  /** About how far above the mean chance takes the busiest partition, with the keys that `sweptRecords` lays flat. */
+  flatSwing(partitions: number): number {
+    return Math.sqrt((1.5 * Math.log(partitions) * Math.max(0, this.#flatSquares)) / partitions);
   }
 
   resize(from: number, to: number): Resize {

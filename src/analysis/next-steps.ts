@@ -19,14 +19,14 @@ export function nextSteps(
   }
   if (options.orderBy === undefined && !options.unordered) {
     steps.push({
-      text: 'Say what must stay in order with --order-by FIELD. keylane does not guess your business rule.',
+      text: 'Say what must stay in order with --order-by FIELD, or that nothing must with --unordered.',
     });
   }
   if (assumptions.rate?.origin !== 'given' || assumptions.handlerMs.origin !== 'given') {
     steps.push({ text: 'Size the count for your own peak with --rate and --handler-ms.' });
   }
   const needsPlan = chosen.report.suggested || verdict.resize || hasFinding(chosen, 'hot-key');
-  if (needsPlan && options.planFor === undefined && options.withPlan === undefined) {
+  if (needsPlan && options.recommend === undefined && options.withPlan === undefined) {
     steps.push({ text: 'Add --plan plan.yaml to write this change as a plan, and see the load before and after.' });
   }
   if (!input.includes('--topic')) {

@@ -1,13 +1,14 @@
 import { fnv1a, murmur2 } from '../partitioning/hashes.js';
 import type { Scheme } from '../partitioning/schemes.js';
 import type { ObservedTopic } from './counting/types.js';
-import { shareOf, sum } from './numbers.js';
+import { indexOfLargest, shareOf, sum } from './numbers.js';
 import type { ObservedReport } from './types.js';
 import { formatPercent, listed, plural } from './wording.js';
 import { explains, fitWriters, type Placements, type Writer } from './writers.js';
 
 /** A doubtful fit is still named when it explains this much, as in a dump of a few records. */
 const MIN_DOUBTFUL_MATCH = 0.9;
+const MIN_PILE_RECORDS = 100;
 
 /** Two hashes give 53 bits, which tell a few million keys apart without holding their bytes again. */
 function countSplitKeys({ count, arena, offsets }: Placements): number {
@@ -26,16 +27,27 @@ function countSplitKeys({ count, arena, offsets }: Placements): number {
 /** Shares of keyed records: by the first writer that explains each, and by whether `scheme` explains it at some count. */
 function measure(placements: Placements, writers: readonly Writer[], scheme: Scheme | undefined) {
   const byWriter = writers.map(() => 0);
+  const fitsScheme = (id: number): boolean =>
+    writers.some((writer) => writer.scheme === scheme && explains(writer, placements, id));
   let byScheme = 0;
   for (let id = 0; id < placements.count; id++) {
-    const first = writers.findIndex((writer) => explains(writer, placements, id));
-    if (first < 0) continue;
+    let first = 0;
+    while (first < writers.length && !explains(writers[first], placements, id)) first++;
+    if (first === writers.length) continue;
     byWriter[first] += placements.records[id];
-    const fits = (writer: Writer): boolean => writer.scheme === scheme && explains(writer, placements, id);
-    if (writers[first].scheme === scheme || writers.some(fits)) byScheme += placements.records[id];
+    if (writers[first].scheme === scheme || fitsScheme(id)) byScheme += placements.records[id];
   }
   const total = sum(placements.records.subarray(0, placements.count));
   return { shares: byWriter.map((records) => shareOf(records, total)), matchRate: shareOf(byScheme, total) };
+}
+
+/** Most clients spread records without a key, but some hash them as an empty key. */
+function findKeylessPile({ placements, records, complete }: ObservedTopic): ObservedReport['keylessPile'] {
+  const keyless = Array.from(records, (count) => count ?? 0);
+  for (let id = 0; id < placements.count; id++) keyless[placements.partitions[id]] -= placements.records[id];
+  const partition = indexOfLargest(keyless);
+  const isPile = keyless[partition] >= Math.max(MIN_PILE_RECORDS, 0.9 * sum(keyless), 0.01 * sum(records));
+  return complete && isPile && records.length > 1 ? { partition, records: keyless[partition] } : undefined;
 }
 
 function summarize(facts: Omit<ObservedReport, 'summary'>, first: Writer | undefined): string {
@@ -64,7 +76,8 @@ function summarize(facts: Omit<ObservedReport, 'summary'>, first: Writer | undef
 }
 
 /** Which client's partitioner wrote the topic, judged by where its keys are. */
-export function observe({ placements, records }: ObservedTopic, knownPartitions: number | undefined): ObservedReport {
+export function observe(topic: ObservedTopic, knownPartitions: number | undefined): ObservedReport {
+  const { placements, records } = topic;
   const writers = fitWriters(placements, records.length, knownPartitions);
   const first: Writer | undefined = writers[0];
   const { shares, matchRate } = measure(placements, writers, first?.scheme);
@@ -87,7 +100,8 @@ export function observe({ placements, records }: ObservedTopic, knownPartitions:
       partitions,
       share: shares[index],
     })),
-    keysInSeveralPartitions: countSplitKeys(placements),
+    keysInSeveralPartitions: shares[0] === 1 ? 0 : countSplitKeys(placements),
+    keylessPile: findKeylessPile(topic),
     records: Array.from(records, (count) => count ?? 0),
   };
   return { ...facts, summary: summarize(facts, first) };

@@ -1,7 +1,7 @@
 import type { Plan } from '../partitioning/plan/index.js';
 import { DEFAULT_SCHEME, type SchemeName } from '../partitioning/schemes.js';
 import type { Progress } from '../traffic/types.js';
-import type { Assumptions, ObservedReport, Sourced } from './types.js';
+import type { Assumptions, FindingKind, ObservedReport, Sourced } from './types.js';
 
 export interface AnalyzeOptions {
   /** Field expressions. Without them, candidates are found in the input. */
@@ -25,8 +25,10 @@ export interface AnalyzeOptions {
   /** What a live cluster says of itself. */
   readonly cluster?: { readonly replication: number; readonly brokers: number };
   readonly mask?: boolean;
-  /** Asks for a recommended plan, for a stream of this name. */
-  readonly planFor?: string;
+  /** Findings of these kinds are listed as failures. */
+  readonly failOn?: readonly FindingKind[];
+  /** Asks for a recommended plan. Its stream is named after the input unless a name is given. */
+  readonly recommend?: { readonly stream?: string };
   readonly withPlan?: Plan;
   /** The arguments that name the input, for the commands among the next steps. */
   readonly inputArguments?: readonly string[];

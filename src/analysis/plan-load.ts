@@ -1,9 +1,10 @@
 import { type Plan, PlanRouter } from '../partitioning/plan/index.js';
 import type { Setting, Study } from './candidate.js';
 import { type KeyCounts, keyAt } from './counting/types.js';
+import { HashedKeys, Loads } from './hashed-keys.js';
 import { largestShare, sum } from './numbers.js';
 import type { PlanLoadReport, PlanReport } from './types.js';
-import { formatCount, formatPercent, plural } from './wording.js';
+import { formatCount, formatPercent, keyNoun, plural } from './wording.js';
 
 /** Records by topic and partition under a plan. A key with several partitions is shared evenly among them. */
 export class PlanLoad {
@@ -19,6 +20,19 @@ export class PlanLoad {
   }
 
   add(keys: KeyCounts): void {
+    const { scheme, plan, topics } = this.router;
+    const isPlain = scheme && topics.length === 1 && Object.keys(plan.salt).length === 0;
+    if (isPlain) this.#addHashed(new HashedKeys(keys, scheme));
+    else this.#addRouted(keys);
+  }
+
+  #addHashed(hashed: HashedKeys): void {
+    const loads = this.#loads.get(this.router.plan.stream) as Float64Array;
+    hashed.addTo(new Loads(loads.length, loads));
+    this.addFlat(hashed.unplacedRecords);
+  }
+
+  #addRouted(keys: KeyCounts): void {
     for (let id = 0; id < keys.count; id++) {
       const key = keyAt(keys, id);
       const home = this.router.topicOf(key);
@@ -51,7 +65,7 @@ export class PlanLoad {
 
 function orderUnder({ report }: Study, load: PlanLoad, { options: { orderBy } }: Setting): string {
   if (report.keepsOrder === false) return `Its key, ${report.key}, does not keep each ${orderBy} in order.`;
-  const entity = orderBy ?? (report.key === '@key' ? 'key' : report.key);
+  const entity = orderBy ?? keyNoun(report.key);
   if (load.saltedRecords === 0) return `Each ${entity} stays in order.`;
   return `The ${plural(load.saltedRecords, 'record')} of salted keys keep no order. Every other ${entity} does.`;
 }

@@ -1,8 +1,12 @@
 import { firstPartEnd } from '../partitioning/composite-key.js';
 import type { PlanComments } from '../partitioning/plan/format-plan.js';
 import { PLAN_LIMITS, type Plan, spellPlanKey } from '../partitioning/plan/index.js';
+import { MAX_STREAM_LENGTH, topicNameProblem } from '../partitioning/plan/names.js';
+import type { SchemeName } from '../partitioning/schemes.js';
 import type { Setting, Study } from './candidate.js';
+import type { TrafficCounts } from './counting/types.js';
 import { partitionRate } from './sizing.js';
+import { SKEW_RATIO } from './skew.js';
 import type { Verdict } from './types.js';
 import { formatPercent } from './wording.js';
 
@@ -25,7 +29,7 @@ interface HeavyKey {
 
 /** Keys that fill half a partition's fair share or more, when the load is skewed. */
 function heavyKeys({ spread, report, capacity }: Study, partitions: number): HeavyKey[] {
-  const isSkewed = report.skew.level !== 'unknown' && capacity.at(partitions).busiestShare >= 1.5 / partitions;
+  const isSkewed = report.skew.level !== 'unknown' && capacity.at(partitions).busiestShare >= SKEW_RATIO / partitions;
   return (isSkewed ? spread.heaviest(MAX_NAMED_KEYS) : [])
     .filter((id) => spread.share(id) >= 0.5 / partitions && spread.hashed.partitionOf(id, partitions) >= 0)
     .map((id) => {
@@ -45,12 +49,26 @@ function saltedCount({ assumptions }: Setting, partitions: number): number {
   return Math.max(partitions, Math.ceil(needed));
 }
 
+/** The input's topic, or else its file's name. */
+function streamName({ input, observed }: TrafficCounts): string {
+  const fromFile = /([^/\\.]+)\.[^/\\]+$/.exec(input.name)?.[1].replace(/[^\w-]+/g, '-');
+  return (
+    [observed?.[0]?.topic, fromFile].find((name) => name && !topicNameProblem(name, MAX_STREAM_LENGTH)) ?? 'events'
+  );
+}
+
+/** librdkafka scatters the empty key. Its consistent variant keeps that key in order, and moves no other. */
+function partitionerFor({ spread }: Study, { assumptions }: Setting): SchemeName {
+  const { value } = assumptions.partitioner;
+  return value === 'librdkafka' && spread.hashed.unplacedRecords > 0 ? 'librdkafka-consistent' : value;
+}
+
 /**
  * The verdict as a plan. A heavy key that is left gets its own topic, which keeps all order.
  * Only when the user has said that no order is needed is it salted.
  */
-export function recommendPlan(stream: string, chosen: Study, verdict: Verdict, setting: Setting): Recommendation {
-  const { assumptions, options } = setting;
+export function recommendPlan(chosen: Study, verdict: Verdict, setting: Setting): Recommendation {
+  const { options } = setting;
   const { key, skew } = chosen.report;
   const wanted = options.unordered && !verdict.keepsUp ? saltedCount(setting, verdict.partitions) : verdict.partitions;
   const partitions = Math.min(wanted, PLAN_LIMITS.partitions);
@@ -65,10 +83,10 @@ export function recommendPlan(stream: string, chosen: Study, verdict: Verdict, s
   const seen = ({ share }: HeavyKey): string => `${formatPercent(share)} of the keyed records in the sample.`;
   return {
     plan: {
-      stream,
+      stream: options.recommend?.stream ?? streamName(setting.counts),
       partitions,
       key: key === '@key' ? undefined : key.split('+'),
-      partitioner: assumptions.partitioner.value,
+      partitioner: partitionerFor(chosen, setting),
       replicationFactor: options.replication,
       tenants: byName(isolated, () => ({ partitions: 1 })),
       salt: byName(salted, buckets),

@@ -1,6 +1,7 @@
 import type { Setting, Study } from './candidate.js';
 import type { ObservedTopic } from './counting/types.js';
 import { indexOfLargest } from './numbers.js';
+import { partitionRate } from './sizing.js';
 import type { SampleTrust } from './types.js';
 import { formatCount, formatDuration, formatMoment, formatNumber, formatPercent, plural } from './wording.js';
 
@@ -16,7 +17,8 @@ interface Caution {
 }
 
 function sizeCaution({ counts, assumptions }: Setting): Caution | undefined {
-  const partitions = assumptions.partitions.value;
+  const needed = Math.ceil((assumptions.rate?.value ?? 0) / partitionRate(assumptions));
+  const partitions = Math.max(assumptions.partitions.value, needed);
   if (counts.records >= GOOD_RECORDS_PER_PARTITION * partitions) return undefined;
   return {
     text: `That is few for ${plural(partitions, 'partition')}, so much of any unevenness is chance. Use ${formatCount(GOOD_RECORDS_PER_PARTITION * partitions)} or more.`,

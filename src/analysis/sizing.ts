@@ -1,14 +1,15 @@
 import type { KeySpread } from './key-spread.js';
-import { indexOfLargest, largestShare, shareOf } from './numbers.js';
+import { shareOf } from './numbers.js';
 import type { Assumptions, Cost, CountReport, Sizing, WindowReport } from './types.js';
 
 /** The largest count that an analysis takes or recommends. */
 export const MAX_ANALYZED_PARTITIONS = 100_000;
 /** The search tries every count at first, and then takes steps of 1%. */
 const COUNTS_TRIED_IN_TURN = 256;
+const MAX_COUNT_IN_TURN = 2048;
 const USUAL_COUNTS = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024];
 /** One key with this much of a typical window, as a coarse time has, takes the traffic in turns at any rate. */
-const TAKES_TURNS_SHARE = 0.8;
+export const TAKES_TURNS_SHARE = 0.8;
 
 /** Records a second that one partition, handled a record at a time, can take and still have its headroom. */
 export function partitionRate({ headroom, handlerMs }: Pick<Assumptions, 'headroom' | 'handlerMs'>): number {
@@ -50,31 +51,52 @@ export class Capacity {
     this.#tried.set(today.length, this.#judge(today));
   }
 
-  #judge(loads: Float64Array): CountReport {
-    const busiest = loads[indexOfLargest(loads)] + this.#floating / loads.length;
-    const maxRate = partitionRate(this.#assumptions) / Math.max(shareOf(busiest, this.#records), this.#floorShare);
+  #judge(loads: Float64Array, flatSwing = 0): CountReport {
+    let [total, most, emptyPartitions] = [0, 0, 0];
+    for (let partition = 0; partition < loads.length; partition++) {
+      total += loads[partition];
+      most = Math.max(most, loads[partition]);
+      if (loads[partition] === 0) emptyPartitions++;
+    }
+    const mean = total / loads.length;
+    const busiest = flatSwing > 0 ? mean + Math.hypot(most - mean, flatSwing) : most;
+    const share = shareOf(busiest + this.#floating / loads.length, this.#records);
+    const maxRate = partitionRate(this.#assumptions) / Math.max(share, this.#floorShare);
     const { rate } = this.#assumptions;
     return {
       partitions: loads.length,
-      busiestShare: largestShare(loads),
-      emptyPartitions: loads.reduce((empty, load) => (load === 0 ? empty + 1 : empty), 0),
+      busiestShare: shareOf(busiest, total),
+      emptyPartitions,
       maxRate,
       keepsUp: rate && fits(rate.value, maxRate),
     };
   }
 
+  /** Quick for any number of keys, and an estimate when there are too many to sweep. */
   at(partitions: number): CountReport {
-    const report = this.#tried.get(partitions) ?? this.#judge(this.#spread.sweptRecords(partitions));
+    const spread = this.#spread;
+    const report =
+      this.#tried.get(partitions) ?? this.#judge(spread.sweptRecords(partitions), spread.flatSwing(partitions));
     this.#tried.set(partitions, report);
     return report;
+  }
+
+  /** Places every key, so that a count is never recommended on an estimate. */
+  #confirm(partitions: number): CountReport {
+    if (this.#spread.flatSwing(partitions) > 0 && this.#spread.isExactAt(partitions)) {
+      this.#tried.set(partitions, this.#judge(this.#spread.loads(partitions).records));
+    }
+    return this.at(partitions);
   }
 
   /** Load does not fall steadily as the count rises, so each count has to be tried. */
   #smallestFrom(lowest: number, rate: number): number | null {
     const first = Math.max(lowest, Math.floor(rate / partitionRate(this.#assumptions)));
+    const lastInTurn = Math.min(first + COUNTS_TRIED_IN_TURN, MAX_COUNT_IN_TURN);
     for (let count = first; count <= MAX_ANALYZED_PARTITIONS; ) {
-      if (this.at(count).keepsUp) return count;
-      count = count < first + COUNTS_TRIED_IN_TURN ? count + 1 : Math.ceil(count * 1.01);
+      const looksEnough = this.at(count).keepsUp;
+      if (looksEnough && this.#confirm(count).keepsUp) return count;
+      count = count < lastInTurn && !looksEnough ? count + 1 : Math.ceil(count * 1.01);
     }
     return null;
   }
@@ -87,11 +109,16 @@ export class Capacity {
     };
     if (!rate) return known;
     if (!fits(rate.value, known.ceilingRate)) return { ...known, smallest: null, reachable: null };
-    return {
-      ...known,
-      smallest: this.#smallestFrom(1, rate.value),
-      reachable: known.today.keepsUp ? partitions.value : this.#smallestFrom(partitions.value, rate.value),
-    };
+    const smallest = this.#smallestFrom(1, rate.value);
+    if (known.today.keepsUp) {
+      return {
+        ...known,
+        smallest: Math.min(smallest ?? partitions.value, partitions.value),
+        reachable: partitions.value,
+      };
+    }
+    const isShrink = smallest !== null && smallest < partitions.value;
+    return { ...known, smallest, reachable: isShrink ? this.#smallestFrom(partitions.value, rate.value) : smallest };
   }
 
   /** The usual counts around those that matter, and those themselves. */

@@ -2,7 +2,7 @@ import type { CandidateFacts, Setting } from './candidate.js';
 import type { KeySpread } from './key-spread.js';
 import { largestShare } from './numbers.js';
 import type { Finding, Measure, Skew } from './types.js';
-import { formatPercent, listed, plural } from './wording.js';
+import { formatPercent, keyNoun, listed, plural } from './wording.js';
 
 export type Advice = Pick<Finding, 'fix' | 'givesUp'>;
 
@@ -15,8 +15,8 @@ export function finerKeyAdvice(key: string, { options }: Setting): Advice {
   if (unordered) return { fix: 'Salt the heavy keys; --plan writes that.', givesUp: 'All order of the salted keys.' };
   if (orderBy === undefined) {
     return {
-      fix: `Add a finer field to the key, as in ${key}+ID. Name the field that needs order with --order-by, and keylane checks it.`,
-      givesUp: `Order across one whole ${key}. Order within the finer field stays.`,
+      fix: `Add a finer field to the key. Name the one that needs order with --order-by, and keylane tries ${key}+FIELD.`,
+      givesUp: `Order across one whole ${keyNoun(key)}. Order within the finer field stays.`,
     };
   }
   if (key.split('+').includes(orderBy)) {
@@ -29,7 +29,7 @@ export function finerKeyAdvice(key: string, { options }: Setting): Advice {
   }
   return {
     fix: `Key by ${orderBy}, or by ${key}+${orderBy} to keep ${key} in the key.`,
-    givesUp: `Order across one whole ${key}. Each ${orderBy} stays in order.`,
+    givesUp: `Order across one whole ${keyNoun(key)}. Each ${orderBy} stays in order.`,
   };
 }
 
@@ -40,7 +40,7 @@ function collisionAdvice(facts: CandidateFacts, spread: KeySpread, measure: Meas
   const best = larger.map((count) => ({ count, skew: skewAt(count) })).reduce((a, b) => (b.skew < a.skew ? b : a));
   if (measure === 'bytes' || best.skew > 0.8 * skewAt(today)) return finerKeyAdvice(facts.key, setting);
   return {
-    fix: `Use ${best.count} partitions, which parts these keys: the busiest then has ${formatPercent(best.skew / best.count)}.`,
+    fix: `Use ${best.count} partitions, which separates these keys: the busiest then has ${formatPercent(best.skew / best.count)}.`,
     givesUp: RESIZE_GIVES_UP,
   };
 }
@@ -76,6 +76,6 @@ export function skewFinding(
     .heaviest(20 * count, measure)
     .filter((id) => spread.hashed.partitionOf(id, count) === skew.busiestPartition);
   const such = sharing.length > 0 ? `, such as ${listed(sharing.slice(0, 3).map(named))}` : '';
-  const message = `Warm keys share a partition${such}: ${load}.`;
+  const message = `Several busy keys share a partition${such}: ${load}.`;
   return { ...about, message, ...collisionAdvice(facts, spread, measure, setting) };
 }

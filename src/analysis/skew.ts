@@ -3,7 +3,7 @@ import { indexOfLargest, largestShare } from './numbers.js';
 import type { Measure, Skew, SkewCause } from './types.js';
 
 /** Load is skewed when the busiest partition has this many times its fair share. */
-const SKEW_RATIO = 1.5;
+export const SKEW_RATIO = 1.5;
 /** A hot key outweighs the average of the other keys at least this many times. */
 const HOT_KEY_RATIO = 4;
 /** Fewer records than this never prove that load is even. */

@@ -44,9 +44,13 @@ function mostRowsCanBeJudged(sizes: Map<number, number>): boolean {
 
 /** Dates without a time of day would otherwise put each day's records into one second. */
 function resolutionMs({ count, timesMs }: RowSample): number {
-  const known = timesMs.subarray(0, count);
-  const origin = known.find((time) => !Number.isNaN(time)) ?? 0;
-  return [DAY, HOUR, MINUTE].find((unit) => known.every((time) => !((time - origin) % unit))) ?? 0;
+  const origin = timesMs.subarray(0, count).find((time) => !Number.isNaN(time)) ?? 0;
+  const units = [DAY, HOUR, MINUTE];
+  for (let row = 0; row < count && units.length > 0; row++) {
+    if (row > 0 && timesMs[row] === timesMs[row - 1]) continue;
+    while (units.length > 0 && (timesMs[row] - origin) % units[0]) units.shift();
+  }
+  return units[0] ?? 0;
 }
 
 function shuffled(rows: Int32Array): Int32Array {
@@ -69,8 +73,12 @@ function group(sample: RowSample, sizes: Map<number, number>, widthMs: number, r
   });
   const next = bounds.slice();
   const rows = new Int32Array(bounds[numbers.length]);
+  let window = Number.NaN;
+  let index: number | undefined;
   for (let row = 0; row < sample.count; row++) {
-    const index = indexOf.get(Math.floor(sample.timesMs[row] / widthMs));
+    const own = Math.floor(sample.timesMs[row] / widthMs);
+    if (own !== window) index = indexOf.get(own);
+    window = own;
     if (index !== undefined) rows[next[index]++] = row;
   }
   const startsMs = numbers.map((window) => window * widthMs);

@@ -193,6 +193,8 @@ export interface ObservedReport {
     readonly share: number;
   }[];
   readonly keysInSeveralPartitions: number;
+  /** Set when records without a key gather in one partition instead of spreading. */
+  readonly keylessPile?: { readonly partition: number; readonly records: number };
   /** As the input has them, with keyless records. */
   readonly records: readonly number[];
   readonly summary: string;
@@ -239,4 +241,6 @@ export interface Report {
   readonly candidates: readonly CandidateReport[];
   readonly plan?: PlanReport;
   readonly nextSteps: readonly NextStep[];
+  /** The findings that `--fail-on` named. Absent without that flag. */
+  readonly failures?: readonly Finding[];
 }

@@ -1,8 +1,19 @@
 import type { Setting, Study } from './candidate.js';
 import type { Choice } from './choice.js';
-import { costOf, partitionRate } from './sizing.js';
-import type { Assumptions, CandidateReport, Verdict } from './types.js';
-import { formatCount, formatDuration, formatPercent, formatRate, listed, plural } from './wording.js';
+import { sum } from './numbers.js';
+import { costOf, partitionRate, TAKES_TURNS_SHARE } from './sizing.js';
+import { SKEW_RATIO } from './skew.js';
+import type { Assumptions, CandidateReport, SampleTrust, Verdict } from './types.js';
+import {
+  formatCount,
+  formatDuration,
+  formatHeadroom,
+  formatPercent,
+  formatRate,
+  keyNoun,
+  listed,
+  plural,
+} from './wording.js';
 
 /** A topic cannot shrink, so one that exists keeps its count if that will do. A new one gets the smallest that keeps up. */
 function recommendedCount({ sizing }: CandidateReport, { partitions, rate }: Assumptions): number {
@@ -10,65 +21,104 @@ function recommendedCount({ sizing }: CandidateReport, { partitions, rate }: Ass
   return (isNewTopic ? sizing.smallest : sizing.reachable) ?? partitions.value;
 }
 
-export function keyPhrase(key: string): string {
-  return key === '@key' ? "the records' own key (@key)" : key;
+function keyPhrase(key: string): string {
+  return key === '@key' ? 'the present key (@key)' : key;
 }
 
-function headline({ key, sizing }: CandidateReport, count: number, { assumptions }: Setting): string {
+function isUneven({ report, capacity }: Study, count: number): boolean {
+  return report.skew.level === 'skewed' && capacity.at(count).busiestShare >= SKEW_RATIO / count;
+}
+
+/** A fault so plain that "key by this" would be bad advice, although nothing better was found. */
+function graveFault(study: Study, count: number): string | undefined {
+  const { skew, hotKeys, distinct, windows, missing, partitions } = study.report;
+  if (missing > sum(partitions.records)) return 'is missing from most records';
+  if (windows?.movingHotspot && windows.medianTopKeyShare >= TAKES_TURNS_SHARE) {
+    return 'sends the traffic to one partition at a time';
+  }
+  if (!isUneven(study, count)) return undefined;
+  const load = `puts ${formatPercent(study.capacity.at(count).busiestShare)} of the load on one of ${plural(count, 'partition')}`;
+  if (skew.cause === 'hot-key') return `${load}, because of one hot key: ${hotKeys[0].label}`;
+  return skew.cause === 'too-few-keys' ? `${load}, because it has only ${plural(distinct, 'value')}` : undefined;
+}
+
+function headline(study: Study, count: number, rivals: number, { assumptions }: Setting): string {
+  const { key, sizing, skew } = study.report;
+  const name = keyPhrase(key);
   if (sizing.reachable === null && assumptions.rate) {
-    return `No partition count keeps up with ${formatRate(assumptions.rate.value)}. The best key is ${keyPhrase(key)}.`;
+    const even = rivals > 0 ? 'even with the best key,' : 'with';
+    return `No partition count keeps up with ${formatRate(assumptions.rate.value)} ${even} ${name}.`;
   }
   const { value: today, origin } = assumptions.partitions;
   const partitions = plural(count, 'partition');
-  if (origin === 'assumed') return `Key by ${keyPhrase(key)}, on ${partitions}.`;
-  return `Key by ${keyPhrase(key)}, and ${count === today ? `stay at ${partitions}` : `go from ${today} to ${partitions}`}.`;
+  const fault = graveFault(study, count);
+  if (fault) {
+    const subject = rivals > 0 ? `The best key is ${name}, but it` : key === '@key' ? 'The present key (@key)' : key;
+    return `${subject} ${fault}.`;
+  }
+  const advice = key === '@key' ? `Keep ${name}` : `Key by ${name}`;
+  const size =
+    origin === 'assumed'
+      ? `on ${partitions}`
+      : `and ${count === today ? `stay at ${partitions}` : `go from ${formatCount(today)} to ${partitions}`}`;
+  return skew.level === 'unknown'
+    ? `There are too few records to judge. Until there are more: ${advice[0].toLowerCase()}${advice.slice(1)}, ${size}.`
+    : `${advice}, ${size}.`;
 }
 
-function orderReason({ key }: CandidateReport, rivals: readonly Study[], { options }: Setting): string {
+function orderReason({ key }: CandidateReport, rivals: readonly Study[], { options, counts }: Setting): string {
   const { orderBy, unordered } = options;
   if (unordered) return 'No order is needed, so the keys are judged on load alone.';
   if (orderBy === undefined) {
-    const subject = key === '@key' ? 'key' : key;
-    return `It keeps the records of each ${subject} in order, and no others. If another order matters, name it with --order-by.`;
+    return `It keeps the records of each ${keyNoun(key)} in order, and no others.`;
   }
   const breaking = rivals.filter(({ report }) => report.keepsOrder === false).map(({ report }) => report.key);
   const others = breaking.length > 0 ? ` ${listed(breaking)} ${breaking.length > 1 ? 'do' : 'does'} not.` : '';
-  return `It keeps each ${orderBy} in order.${others}`;
+  const extent = counts.orderBy?.complete === false ? ', as far as that could be checked' : '';
+  return `It keeps each ${orderBy} in order${extent}.${others}`;
 }
 
-function loadReason({ report, capacity }: Study, count: number): string {
+function loadReason(study: Study, count: number): string {
+  const { report, capacity } = study;
   if (count === 1) return 'One partition carries everything.';
-  const share = `the busiest of ${formatCount(count)} partitions gets ${formatPercent(capacity.at(count).busiestShare)} of the keyed records, against a fair ${formatPercent(1 / count)}`;
-  if (report.skew.level === 'unknown') return `There are too few records to judge the load: ${share}.`;
-  const isEven = capacity.at(count).busiestShare < 1.5 / count;
-  if (isEven) return `The load is even${report.windows?.movingHotspot ? ' in total' : ''}: ${share}.`;
+  const share = `busiest of ${formatCount(count)} partitions gets ${formatPercent(capacity.at(count).busiestShare)} of the keyed records, against a fair ${formatPercent(1 / count)}`;
+  if (report.skew.level === 'unknown') return `The ${share}, which may be chance.`;
+  if (capacity.at(count).busiestShare < SKEW_RATIO / count) {
+    return `The load is even${report.windows?.movingHotspot ? ' in total' : ''}: the ${share}.`;
+  }
   const [hottest] = report.hotKeys;
-  return `The load is uneven: ${share}. The hottest key, ${hottest.label}, has ${formatPercent(hottest.share)}.`;
+  return `The load is uneven: the ${share}. The hottest key, ${hottest.label}, has ${formatPercent(hottest.share)}.`;
 }
 
 function rateReason({ report, capacity }: Study, count: number, { assumptions }: Setting): string {
-  const { rate, handlerMs, headroom, partitions } = assumptions;
+  const { rate, handlerMs, headroom } = assumptions;
   const { smallest, reachable, ceilingRate } = report.sizing;
-  const terms = `At ${formatDuration(handlerMs.value)} a record${handlerMs.origin === 'assumed' ? ' (assumed)' : ''} and with ${formatPercent(headroom).replace('.0', '')} headroom`;
+  const terms = `At ${formatDuration(handlerMs.value)} a record${handlerMs.origin === 'assumed' ? ' (assumed)' : ''} and with ${formatHeadroom(headroom)} headroom`;
   if (reachable === null) {
     return `${terms}, a partition handles ${formatRate(partitionRate(assumptions))}. One key is never split, which holds the topic to ${formatRate(ceilingRate)} at any count.`;
   }
   const carries = `${terms}, it keeps up with ${formatRate(capacity.at(count).maxRate)}.`;
-  if (!rate || !smallest) return `${carries} The rate is not known, so the count is not sized: give it with --rate.`;
+  if (!rate || !smallest) return `${carries} Give your peak with --rate to size the count.`;
+  if (rate.origin === 'measured' && smallest < count)
+    return `${carries} The sample peaks at ${formatRate(rate.value)}.`;
   const need = `${rate.origin === 'given' ? 'You need' : 'The sample peaks at'} ${formatRate(rate.value)}`;
   if (smallest === count) return `${carries} ${need}, and no smaller count keeps up.`;
-  const shrink = partitions.origin === 'assumed' ? `${partitions.value} is only a default` : 'a topic cannot shrink';
-  return `${carries} ${need}, for which ${plural(smallest, 'partition')} would do; ${shrink}.`;
+  return `${carries} ${need}. ${plural(smallest, 'partition')} would do, but a topic cannot shrink.`;
 }
 
 function replacementReason({ report }: Study): string {
   const { key, skew, hotKeys } = report;
   const cause =
-    skew.cause === 'hot-key' ? `because of ${hotKeys[0].label}` : `having ${plural(report.distinct, 'key')}`;
-  return `${keyPhrase(key)} alone keeps the order too, but puts ${formatPercent(skew.busiestShare)} on one partition, ${cause}.`;
+    skew.cause === 'hot-key' ? `because of ${hotKeys[0].label}` : `with its ${plural(report.distinct, 'key')}`;
+  return `${key} alone keeps the order too, but puts ${formatPercent(skew.busiestShare)} on one partition, ${cause}.`;
 }
 
-export function verdictFor({ chosen, replaced }: Choice, given: readonly Study[], setting: Setting): Verdict {
+export function verdictFor(
+  { chosen, replaced }: Choice,
+  given: readonly Study[],
+  sample: SampleTrust,
+  setting: Setting,
+): Verdict {
   const { assumptions } = setting;
   const today = assumptions.partitions.value;
   if (!chosen) {
@@ -89,13 +139,15 @@ export function verdictFor({ chosen, replaced }: Choice, given: readonly Study[]
   const caveats = report.findings.filter(({ kind }) =>
     ['moving-hotspot', 'missing-keys', 'split-keys', 'unique-keys'].includes(kind),
   );
+  const rivals = given.filter((study) => study !== chosen);
   const resizes = partitions !== today && assumptions.partitions.origin !== 'assumed';
   return {
     key: report.key,
     partitions,
     keepsUp: chosen.capacity.at(partitions).keepsUp,
-    headline: headline(report, partitions, setting),
+    headline: headline(chosen, partitions, rivals.length, setting),
     reasons: [
+      ...(sample.level === 'poor' ? ['The sample is poor, so take this as a rough guide.'] : []),
       orderReason(report, given, setting),
       ...(replaced ? [replacementReason(replaced)] : []),
       loadReason(chosen, partitions),

@@ -1,4 +1,4 @@
-import { plural } from '../report/terminal/numbers.js';
+import { formatNumber, formatRate as perSecond, plural } from '../report/terminal/numbers.js';
 
 export * from '../report/terminal/numbers.js';
 
@@ -15,12 +15,26 @@ export function windowName(ms: number): string {
   return ms === unitMs ? unit : plural(ms / unitMs, unit);
 }
 
-/** `2011-10-31 14:00:00 UTC` */
+/** `2,400/s`, or `94 an hour` for a slow topic. */
+export function formatRate(rate: number): string {
+  return rate >= 0.5 ? perSecond(rate) : `${formatNumber(rate * 3600)} an hour`;
+}
+
+/** `2011-10-31 14:00 UTC` */
 export function formatMoment(time: number | string): string {
   return new Date(time)
     .toISOString()
     .replace('T', ' ')
-    .replace(/(\.000)?Z$/, ' UTC');
+    .replace(/((:00)?\.000)?Z$/, ' UTC');
+}
+
+export function formatHeadroom(headroom: number): string {
+  return `${formatNumber(headroom * 100)}%`;
+}
+
+/** Follows "each" or "one". */
+export function keyNoun(key: string): string {
+  return key === '@key' ? 'key' : key;
 }
 
 /** `a, b and c` */

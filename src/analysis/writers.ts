@@ -72,12 +72,16 @@ function countsToTry(seen: number, known: number | undefined): number[] {
 /** Each guess pays for the number of guesses like it, so that today's count and a scheme already seen need less proof. */
 function bestGuess(pairs: readonly Pair[], counts: readonly number[], found: readonly Guess[]): Guess {
   let best: Guess = { scheme: 0, partitions: counts[0], evidence: Number.NEGATIVE_INFINITY };
+  let fitsToday = false;
   for (const partitions of counts) {
+    // Once today's count explains every key, only a multiple of it can do as well.
+    if (fitsToday && partitions % counts[0] !== 0) continue;
     const possible = pairs.filter((pair) => pair.partition < partitions);
     const isLikelyCount = partitions === counts[0] || found.some((guess) => guess.partitions === partitions);
     for (let scheme = 0; scheme < SCHEMES.length; scheme++) {
       let hits = 0;
       for (const pair of possible) if (matches(pair, scheme, partitions)) hits++;
+      if (partitions === counts[0] && hits === pairs.length && hits >= 100) fitsToday = true;
       const schemeRivals = found.some((guess) => guess.scheme === scheme) ? 1 : 2 + scheme;
       const rivals = schemeRivals * (isLikelyCount ? 1 : counts.length);
       const evidence = surprise(hits, pairs.length, possible.length / partitions) - Math.log(rivals);

@@ -2,9 +2,11 @@ import type { Assumptions, CandidateReport, Origin, Report, Resize, WindowReport
 import {
   formatCount,
   formatDuration,
+  formatHeadroom,
   formatMoment,
   formatPercent,
   formatRate,
+  keyNoun,
   plural,
   windowName,
 } from '../analysis/wording.js';
@@ -52,7 +54,7 @@ export function assumptionRows(assumptions: Assumptions): string[][] {
     ['Partitioner', partitioner.value, ORIGINS[partitioner.origin], '--partitioner'],
     ['Peak rate', rate ? formatRate(rate.value) : 'unknown', rate ? ORIGINS[rate.origin] : '', '--rate'],
     ['Handler time', formatDuration(handlerMs.value), ORIGINS[handlerMs.origin], '--handler-ms'],
-    ['Headroom', formatPercent(headroom), '', '--headroom'],
+    ['Headroom', formatHeadroom(headroom), '', '--headroom'],
     ['Replication', String(replication.value), ORIGINS[replication.origin], '--replication'],
     ['Brokers', String(brokers.value), ORIGINS[brokers.origin], '--broker-count'],
   ];
@@ -63,7 +65,7 @@ export const SIZING_MODEL = 'Rates are for consumers that handle one record of a
 /** What the candidate keeps in order. */
 export function orderCell(candidate: CandidateReport, { orderBy }: Report): string {
   if (orderBy !== undefined) return candidate.keepsOrder ? 'yes' : 'no';
-  return candidate.key === '@key' ? 'each key' : `each ${candidate.key}`;
+  return `each ${keyNoun(candidate.key)}`;
 }
 
 export function needsCell({ sizing: { smallest } }: CandidateReport): string {

@@ -1,25 +1,22 @@
-import { findingTitle } from '../../analysis/findings.js';
-import { indexOfLargest, shareOf, sum } from '../../analysis/numbers.js';
-import type { CandidateReport, Finding, PlanLoadReport, PlanReport, Report } from '../../analysis/types.js';
+import { indexOfLargest, sum } from '../../analysis/numbers.js';
+import type { CandidateReport, PlanLoadReport, PlanReport, Report } from '../../analysis/types.js';
 import { escapeInvisible } from '../../partitioning/key-text.js';
 import {
   assumptionRows,
   costSentence,
-  needsCell,
-  orderCell,
   RESIZE_WARNING,
   resizeSentence,
   SIZING_MODEL,
   verdictFirst,
-  windowSentence,
 } from '../sentences.js';
-import { advice, bullet, heading, loadBars, paragraph, right } from './blocks.js';
-import { formatCount, formatPercent, formatRate, plural } from './numbers.js';
+import { bullet, fittedTable, heading, loadBars, paragraph, right } from './blocks.js';
+import { candidateLines, comparisonLines, type Detail } from './candidates.js';
+import { formatCount, formatPercent, formatRate } from './numbers.js';
 import { style } from './style.js';
-import { table } from './table.js';
-import { truncate, wrap } from './text.js';
+import { wrap } from './text.js';
 
-const SHOWN_HOT_KEYS = 5;
+/** With more named keys than this, only the verdict's gets bars. */
+const MAX_KEYS_IN_FULL = 2;
 const TRUST_PAINT = { good: style.green, fair: style.yellow, poor: style.red };
 
 function verdictLines({ verdict }: Report): string[] {
@@ -27,83 +24,27 @@ function verdictLines({ verdict }: Report): string[] {
   return [...headline, ...verdict.reasons.flatMap((reason) => bullet(reason))];
 }
 
-function sampleLines({ sample, input, observed }: Report): string[] {
+function sampleLines({ sample, input }: Report): string[] {
   return [
-    ...heading('Sample', TRUST_PAINT[sample.level](sample.level)),
+    ...heading('Sample', sample.level, TRUST_PAINT[sample.level]),
     ...paragraph(`${input.name} (${input.format}): ${sample.summary}`),
     ...sample.cautions.flatMap((caution) => bullet(caution, style.yellow('!'))),
     ...sample.notes.flatMap((note) => bullet(note)),
-    ...(observed ? [...heading('Written with'), ...paragraph(observed.summary)] : []),
   ];
 }
 
-function findingLines(finding: Finding): string[] {
-  return advice(findingTitle(finding), finding.message, { Fix: finding.fix, 'Gives up': finding.givesUp });
-}
-
-function hotKeyLines({ hotKeys }: CandidateReport): string[] {
-  const rows = hotKeys
-    .slice(0, SHOWN_HOT_KEYS)
-    .map(({ label, records, share, byteShare, partition }) => [
-      truncate(label, 44),
-      formatCount(records),
-      formatPercent(share),
-      formatPercent(byteShare),
-      String(partition ?? 'any'),
-    ]);
-  return table(['hottest keys', right('records'), right('share'), right('of bytes'), right('partition')], rows);
-}
-
-function barLines({ partitions, hotKeys }: CandidateReport): string[] {
-  const notable = hotKeys.filter(({ share }) => share >= 0.2 / partitions.count);
-  const note = (partition: number): string =>
-    notable
-      .filter((key) => key.partition === partition)
-      .map(({ label }) => label)
-      .join(', ');
-  return loadBars(partitions.records, { note });
-}
-
-function candidateLines(candidate: CandidateReport, report: Report, inFull: boolean): string[] {
-  const { key, distinct, missing, sketched, windows, resize, findings } = candidate;
-  const facts = `${sketched ? 'about ' : ''}${plural(distinct, 'key')}, ${plural(missing, 'record')} without one`;
-  const blocks = [
-    distinct > 0 && inFull ? hotKeyLines(candidate) : [],
-    distinct > 0 && inFull ? barLines(candidate) : [],
-    [
-      ...(windows && inFull ? paragraph(windowSentence(windows)) : []),
-      ...(resize ? paragraph(resizeSentence(candidate, resize, report.records)) : []),
-    ],
-    inFull ? findings.flatMap(findingLines) : findings.slice(0, 1).flatMap(({ message }) => paragraph(message)),
-  ].filter((block) => block.length > 0);
-  if (blocks.length === 0) return [];
-  return [...heading(key, style.dim(facts)), ...blocks.flatMap((block, index) => (index > 0 ? ['', ...block] : block))];
-}
-
-function comparisonLines(report: Report): string[] {
-  if (report.candidates.length < 2) return [];
-  const { orderBy, verdict, records, assumptions } = report;
-  const rows = verdictFirst(report).map((candidate) => {
-    const name = truncate(escapeInvisible(candidate.key), 30);
-    return [
-      candidate.key === verdict.key ? style.green(`${name} *`) : name,
-      formatCount(candidate.distinct),
-      formatPercent(shareOf(candidate.missing, records)),
-      formatPercent(candidate.hotKeys[0]?.share ?? 0),
-      formatPercent(candidate.skew.busiestShare),
-      ...(assumptions.rate?.origin === 'given' ? [needsCell(candidate)] : []),
-      ...(orderBy === undefined ? [] : [orderCell(candidate, report)]),
-      candidate.summary,
-    ];
-  });
-  const columns = [
-    ...['key', right('keys'), right('missing'), right('hottest'), right('busiest')],
-    ...(assumptions.rate?.origin === 'given' ? [right('needs')] : []),
-    ...(orderBy === undefined ? [] : ['in order']),
-    '',
+/** The bars of a candidate are worked out from its keys. Where the topic is not like that, its real load is shown too. */
+function observedLines({ observed, assumptions }: Report): string[] {
+  if (!observed) return [];
+  const isAsWorkedOut = observed.partitioner === assumptions.partitioner.value && observed.writers[0]?.share > 0.99;
+  const isHashed = isAsWorkedOut && !observed.keylessPile;
+  return [
+    ...heading('Written with'),
+    ...paragraph(observed.summary),
+    ...(isHashed || observed.records.length < 2
+      ? []
+      : ['', ...paragraph('Where the records are now:'), ...loadBars(observed.records)]),
   ];
-  const remark = `on ${plural(assumptions.partitions.value, 'partition')}${orderBy === undefined ? '; each keeps only its own records in order' : ''}`;
-  return [...heading('Candidates', style.dim(remark)), ...table(columns, rows)];
 }
 
 function countLines(report: Report, chosen: CandidateReport): string[] {
@@ -123,8 +64,11 @@ function countLines(report: Report, chosen: CandidateReport): string[] {
   ]);
   const resize = verdict.resize ?? chosen.resize;
   return [
-    ...heading('Partition counts', style.dim(`for ${escapeInvisible(chosen.key)}`)),
-    ...table([right('partitions'), right('busiest'), right('empty'), right('keeps up with'), ''], rows),
+    ...heading('Partition counts', `for ${chosen.key}`),
+    ...fittedTable(
+      [right('partitions'), right('busiest'), right('empty', 2), right('keeps up with', 1), { title: '' }],
+      rows,
+    ),
     ...paragraph(`${SIZING_MODEL} ${costSentence(report)}`),
     ...(resize
       ? [...heading('Resize'), ...paragraph(`${resizeSentence(chosen, resize, report.records)} ${RESIZE_WARNING}`)]
@@ -138,7 +82,7 @@ function planLines({ source, summary, order, before, after }: PlanReport): strin
   const side = (title: string, { key, topics }: PlanLoadReport): string[] =>
     topics.flatMap(({ topic, records }) => [
       '',
-      escapeInvisible(`  ${title}: ${key}${topics.length > 1 ? `, in ${topic}` : ''}`),
+      ...paragraph(`${title}: ${key}${topics.length > 1 ? `, in ${topic}` : ''}`),
       ...loadBars(records, { scale, total: sum(topics.map((each) => sum(each.records))) }),
     ]);
   return [
@@ -157,24 +101,36 @@ function closingLines({ assumptions, nextSteps }: Report): string[] {
   ]);
   return [
     ...heading('Based on'),
-    ...table(['', '', '', ''], rows),
+    ...fittedTable([{ title: '' }, { title: '' }, { title: '', spare: 1 }, { title: '', spare: 2 }], rows),
     ...(steps.length > 0 ? [...heading('Next'), ...steps] : []),
   ];
 }
 
-/** Keys that the user named are shown in full. Of those that keylane found, only the verdict's and a dump's own are. */
-export function analysisLines(report: Report, { keysWereNamed }: { readonly keysWereNamed: boolean }): string[] {
+export interface LayoutOptions {
+  /** The keys that the user named, as against those that keylane found. */
+  readonly namedKeys: readonly string[];
+  /** Shows every candidate in full. */
+  readonly all?: boolean;
+}
+
+export function analysisLines(report: Report, { namedKeys, all }: LayoutOptions): string[] {
   const ordered = verdictFirst(report);
   const chosen = ordered.find(({ key }) => key === report.verdict.key);
-  const inFull = (candidate: CandidateReport): boolean =>
-    keysWereNamed || candidate === chosen || candidate.key === '@key';
-  const details = (candidate: CandidateReport): string[] => candidateLines(candidate, report, inFull(candidate));
+  const detailOf = ({ key }: CandidateReport): Detail => {
+    if (all || key === chosen?.key || key === '@key') return 'full';
+    if (!namedKeys.includes(key)) return 'brief';
+    return namedKeys.length <= MAX_KEYS_IN_FULL ? 'full' : 'advice';
+  };
+  const details = (candidate: CandidateReport): string[] => candidateLines(candidate, report, detailOf(candidate));
+  const hasMore = ordered.some((candidate) => detailOf(candidate) !== 'full');
   return [
     ...verdictLines(report),
     ...sampleLines(report),
+    ...observedLines(report),
     ...details(ordered[0]),
     ...comparisonLines(report),
     ...ordered.slice(1).flatMap(details),
+    ...(hasMore ? ['', ...paragraph('Add --all to see every candidate in full.').map(style.dim)] : []),
     ...(chosen ? countLines(report, chosen) : []),
     ...(report.plan ? planLines(report.plan) : []),
     ...closingLines(report),

@@ -1,18 +1,36 @@
-import { largestIndexes, shareOf, sum } from '../../analysis/numbers.js';
+import { indexOfLargest, largestIndexes, shareOf, sum } from '../../analysis/numbers.js';
+import { SKEW_RATIO } from '../../analysis/skew.js';
 import { escapeInvisible } from '../../partitioning/key-text.js';
 import { formatCount, formatPercent, plural } from './numbers.js';
 import { style, terminalWidth } from './style.js';
 import { bar, type Column, table } from './table.js';
-import { truncate, wrap } from './text.js';
+import { displayWidth, truncate, wrap } from './text.js';
 
 /** With more partitions than this, only the busiest get a bar. */
-const MAX_BARS = 32;
+const MAX_BARS = 24;
 const BUSIEST_BARS = 12;
 
-export const right = (title: string): Column => ({ title, align: 'right' });
+export const right = (title: string, spare?: number): FittedColumn => ({ title, align: 'right', spare });
 
-export function heading(title: string, remark = ''): string[] {
-  return ['', `${style.bold(escapeInvisible(title))}${remark && `  ${remark}`}`];
+/** The remark goes below the title when the line has no room for it. */
+export function heading(title: string, remark = '', paint = style.dim): string[] {
+  const [name, aside] = [title, remark].map(escapeInvisible);
+  if (aside && displayWidth(`${name}  ${aside}`) <= terminalWidth())
+    return ['', `${style.bold(name)}  ${paint(aside)}`];
+  return ['', ...wrap(name).map(style.bold), ...(aside ? paragraph(aside).map(paint) : [])];
+}
+
+export interface FittedColumn extends Column {
+  /** In a narrow terminal, the column with the highest number goes first. One without a number stays. */
+  readonly spare?: number;
+}
+
+export function fittedTable(columns: readonly FittedColumn[], rows: readonly (readonly string[])[]): string[] {
+  const lines = table(columns, rows);
+  const sparest = indexOfLargest(columns.map(({ spare }) => spare ?? 0));
+  if (!columns[sparest].spare || lines.every((line) => displayWidth(line) <= terminalWidth())) return lines;
+  const others = <Cell>(cells: readonly Cell[]): Cell[] => cells.filter((_, index) => index !== sparest);
+  return fittedTable(others(columns), rows.map(others));
 }
 
 export function paragraph(text: string, indent = '  '): string[] {
@@ -44,11 +62,11 @@ export function loadBars(loads: readonly number[], { total = sum(loads), scale, 
     ...largestIndexes(Float64Array.from(loads), loads.length, loads.length > MAX_BARS ? BUSIEST_BARS : MAX_BARS),
   ];
   shown.sort((a, b) => (shown.length < loads.length ? loads[b] - loads[a] : 0) || a - b);
-  const full = scale ?? Math.max(...shown.map((partition) => loads[partition]));
-  const width = Math.max(8, Math.min(36, terminalWidth() - 60));
+  const full = scale ?? loads[indexOfLargest(loads)];
+  const width = Math.max(8, Math.min(36, terminalWidth() - 54));
   const rows = shown.map((partition) => {
     const share = shareOf(loads[partition], total);
-    const paint = share >= 1.5 / loads.length ? style.yellow : style.cyan;
+    const paint = share >= SKEW_RATIO / loads.length ? style.yellow : style.cyan;
     return [
       String(partition),
       formatCount(loads[partition]),
@@ -57,9 +75,12 @@ export function loadBars(loads: readonly number[], { total = sum(loads), scale, 
       style.dim(truncate(note?.(partition) ?? '', Math.max(12, terminalWidth() - width - 34))),
     ];
   });
-  const lines = table([right('partition'), right('records'), right('share'), '', ''], rows);
+  const lines = fittedTable(
+    [right('partition'), right('records', 1), right('share'), { title: '' }, { title: '', spare: 2 }],
+    rows,
+  );
   if (shown.length === loads.length) return lines;
   const least = loads.reduce((a, b) => Math.min(a, b));
   const rest = `${plural(loads.length - shown.length, 'more partition')}, down to ${plural(least, 'record')}.`;
-  return [...lines, style.dim(`  … and ${rest}`)];
+  return [...lines, ...paragraph(`… and ${rest}`).map(style.dim)];
 }

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { stripVTControlCharacters } from 'node:util';
 import { terminalWidth } from './style.js';
 
-const PLAIN = /^[\x20-\x7e…█-▏]*$/;
+const PLAIN = /^[\x20-\x7e…·▁-▏]*$/;
 let stringWidth: ((text: string) => number) | undefined;
 
 /** The columns that text takes: colours take none, and East Asian characters two. */
