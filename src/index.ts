@@ -16,6 +16,7 @@ export {
 } from './cluster/port.js';
 export * from './consumer/index.js';
 export { KeylaneError, type RecordCoordinate } from './errors.js';
+export * from './fixes/index.js';
 export type { Logger } from './logger.js';
 export * from './partitioning/index.js';
 export type { Plan, TenantPlan } from './partitioning/plan/index.js';

@@ -14,9 +14,13 @@ import { Reporter } from './reporter.js';
 import { Session } from './session.js';
 import { type AnyOptions, type Settings, settingsOf } from './settings.js';
 import { findProblems, gatherStats } from './stats.js';
+import type { StreamRules } from './stream-rules.js';
 import type { Consumer, ConsumerEvents, ConsumerHealth, ConsumerOptions, ConsumerStats } from './types.js';
 
 const DEFAULT_SIGNALS: readonly NodeJS.Signals[] = ['SIGTERM', 'SIGINT'];
+
+/** Adds to a stream's rules. The context is ready by the time that they start. */
+export type RefineRules = (rules: StreamRules, context: () => ConsumerContext) => StreamRules;
 
 class LaneConsumer implements Consumer {
   readonly #context: ConsumerContext;
@@ -29,9 +33,10 @@ class LaneConsumer implements Consumer {
   #stopping: Promise<void> | undefined;
   #fatal: KeylaneError | undefined;
 
-  constructor(cluster: Cluster, settings: Settings) {
+  constructor(cluster: Cluster, settings: Settings, refine?: RefineRules) {
     const { stream, orderBy, valueSerializer } = settings;
-    const rules = stream === undefined ? undefined : streamRules(cluster, { ...settings, stream });
+    const own = stream === undefined ? undefined : streamRules(cluster, { ...settings, stream });
+    const rules = own && refine ? refine(own, () => this.#context) : own;
     this.#context = {
       cluster,
       clock: cluster.clock,
@@ -163,8 +168,12 @@ class LaneConsumer implements Consumer {
 
 /** A member of a consumer group that runs each key's records in order, and many keys at once. Nothing happens until `start`. */
 export function createConsumer<K = Buffer, V = Buffer>(cluster: Cluster, options: ConsumerOptions<K, V>): Consumer {
+  return createRefinedConsumer(cluster, options as AnyOptions);
+}
+
+export function createRefinedConsumer(cluster: Cluster, options: AnyOptions, refine?: RefineRules): Consumer {
   if (typeof cluster?.openGroup !== 'function') {
     throw invalidOption('The first argument', 'a cluster from `await connect(…)` or `memoryCluster()`', typeof cluster);
   }
-  return new LaneConsumer(cluster, settingsOf(options as AnyOptions));
+  return new LaneConsumer(cluster, settingsOf(options), refine);
 }

@@ -22,6 +22,8 @@ export interface Screened {
 
 /** What a stream adds to a consumer of plain topics. */
 export interface StreamRules {
+  /** One member takes every partition, and the others stand by. */
+  readonly needsSoleOwner?: boolean;
   start(host: StreamHost): Promise<void>;
   stop(): void;
   topics(): readonly string[];

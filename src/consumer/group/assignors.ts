@@ -54,11 +54,18 @@ function shareEvenly(shares: Shares, topics: readonly TopicInfo[], owners: Reado
   for (let moved = true; moved; ) moved = [...shares.values()].sort((a, b) => b.length - a.length).some(moveOne);
 }
 
+/** Everything goes to the member that has most already, so that a newcomer disturbs nothing. */
+function giveAllToOne(shares: Shares, topics: readonly TopicInfo[]): void {
+  const [owner] = [...shares.keys()].sort((a, b) => b.subscription.owned.length - a.subscription.owned.length);
+  shares.set(owner, topics.filter(({ name }) => reads(owner, name)).flatMap(partitionsOf));
+}
+
 /** What the leader hands out. Under any protocol, no member gets a partition on which another still works. */
 export function assignPartitions(
   protocol: string,
   members: readonly JoinedMember[],
   topics: readonly TopicInfo[],
+  needsSoleOwner = false,
 ): GroupAssignment {
   const nameOf = (member: JoinedMember): string => member.instanceId ?? member.memberId;
   const shares: Shares = new Map(
@@ -68,7 +75,8 @@ export function assignPartitions(
   for (const member of members.toSorted((a, b) => a.subscription.generation - b.subscription.generation)) {
     for (const at of member.subscription.owned) owners.set(partitionId(at), member);
   }
-  if (protocol === 'range') shareByRange(shares, topics);
+  if (needsSoleOwner) giveAllToOne(shares, topics);
+  else if (protocol === 'range') shareByRange(shares, topics);
   else shareEvenly(shares, topics, owners);
 
   let withheld = false;

@@ -221,7 +221,7 @@ export class Membership implements HeartbeatHost {
     const names = [...new Set(members.flatMap(({ subscription }) => subscription.topics))].sort();
     const topics = await this.#topics.describe(names);
     const allAdded = await this.#topics.added(topics);
-    const { byMember, withheld } = assignPartitions(protocol, members, topics);
+    const { byMember, withheld } = assignPartitions(protocol, members, topics, this.#context.rules?.needsSoleOwner);
     return new Map(
       [...byMember].map(([memberId, partitions]) => {
         const added = partitions.map(partitionId).filter((id) => allAdded.has(id));
