@@ -1,4 +1,4 @@
-import { backoffMs, type Clock, type Timer } from '../clock.js';
+import { backoffMs, type Clock, sleep, type Timer } from '../clock.js';
 import { hasCode, KeylaneError } from '../errors.js';
 import type { Logger } from '../logger.js';
 import { type PendingSend, PendingSends, type Settle } from './pending-sends.js';
@@ -13,6 +13,9 @@ import { WaitingLine } from './waiting-line.js';
 const BOOKKEEPING_BYTES = 400;
 /** What a record counts for until a serializer has first shown how large they are. */
 const FIRST_SIZE_GUESS = 4096;
+/** `ready` gives the event loop a turn after this much. */
+const BYTES_PER_TURN = 512 * 1024;
+const RESOLVED = Promise.resolve();
 
 type AnyRecord = ProducerRecord<unknown, unknown>;
 
@@ -38,6 +41,7 @@ export class Intake {
   #sizeGuess = FIRST_SIZE_GUESS;
   #outage: { error: unknown; failures: number; retry?: Timer } | undefined;
   #isAdvanceQueued = false;
+  #bytesSinceTurn = 0;
   #readyWaiters: (() => void)[] = [];
 
   constructor(
@@ -53,11 +57,17 @@ export class Intake {
     );
   }
 
-  get hasRoom(): boolean {
+  get #hasRoom(): boolean {
     return this.bufferedBytes + this.waitingBytes < this.settings.maxBufferedBytes;
   }
 
-  whenRoom(): Promise<void> {
+  /** A loop that only awaited promises would fill the whole buffer before the first write, and starve other work. */
+  ready(): Promise<void> {
+    if (this.#bytesSinceTurn >= BYTES_PER_TURN) {
+      this.#bytesSinceTurn = 0;
+      return sleep(this.clock, 0).then(() => this.ready());
+    }
+    if (this.#hasRoom) return RESOLVED;
     return new Promise((resolve) => this.#readyWaiters.push(resolve));
   }
 
@@ -69,6 +79,7 @@ export class Intake {
     if (this.#outage && this.#line.length > 0 && record) this.#defer(send, record);
     else this.#serialize(send, record, nowMs);
     if (send.isSettled) return;
+    this.#bytesSinceTurn += send.heldBytes;
     if (this.#line.length === 0 && this.#canPass(send)) this.#pass(send);
     else if (this.waitingBytes > maxWaitingBytes && !this.#fitsBuffer(this.waitingBytes)) {
       send.failed(bufferFull(maxWaitingBytes));
@@ -210,6 +221,6 @@ export class Intake {
       this.#line.shift();
       if (!head.isSettled) this.#pass(head);
     }
-    if (this.#readyWaiters.length > 0 && this.hasRoom) for (const wake of this.#readyWaiters.splice(0)) wake();
+    if (this.#readyWaiters.length > 0 && this.#hasRoom) for (const wake of this.#readyWaiters.splice(0)) wake();
   }
 }

@@ -10,7 +10,6 @@ import type { Producer, ProducerRecord, ProducerStats } from './types.js';
 
 /** Within the 30 s that Kubernetes gives a pod to stop. */
 const DEFAULT_CLOSE_TIMEOUT_MS = 25_000;
-const RESOLVED = Promise.resolve();
 
 /** A record goes from the intake (serializers, buffer) through the router (where to) to the core (ordered writes). */
 export class OrderedProducer<K, V> implements Producer<K, V> {
@@ -57,7 +56,7 @@ export class OrderedProducer<K, V> implements Producer<K, V> {
   }
 
   ready(): Promise<void> {
-    return this.#intake.hasRoom ? RESOLVED : this.#intake.whenRoom();
+    return this.#intake.ready();
   }
 
   flush(): Promise<void> {

@@ -2,6 +2,7 @@ import type { Header } from '../cluster/port.js';
 import { hasCode, KeylaneError, messageOf } from '../errors.js';
 import { formatKey } from '../partitioning/key-text.js';
 import type { Serializer } from '../serialization/serializer.js';
+import { copyBytes } from './copy-bytes.js';
 import type { PendingSend } from './pending-sends.js';
 import type { HeadersInput, ProducerRecord } from './types.js';
 
@@ -13,15 +14,6 @@ const kindOf = (data: unknown): string => (data == null ? String(data) : `of typ
 
 function invalidRecord(problem: string): KeylaneError {
   return new KeylaneError(`The record was not written: ${problem}.`, { code: 'INVALID_RECORD' });
-}
-
-/** Always a copy: the caller may reuse its buffer, and a small view must not keep a large one alive. */
-function copyBytes(data: unknown): Buffer | undefined {
-  if (typeof data === 'string') return Buffer.from(data);
-  if (!(data instanceof Uint8Array)) return undefined;
-  const copy = Buffer.allocUnsafe(data.length);
-  copy.set(data);
-  return copy;
 }
 
 function encodeHeaders(headers: HeadersInput): readonly Header[] {

@@ -34,6 +34,8 @@ export class TopicRouter implements Router {
   #checkedMs = Number.NEGATIVE_INFINITY;
   #isChecking = false;
   #lastSendId = -1;
+  #lastDeadlineMs = Number.NaN;
+  #routedMs = 0;
   /** Sends up to this one were made before the count was last read. */
   #checkedSendId = -1;
   #lastError: unknown;
@@ -48,7 +50,10 @@ export class TopicRouter implements Router {
 
   route(send: Send): void {
     this.#lastSendId = send.id;
-    const ageMs = this.#clock.monotonicMs() - this.#checkedMs;
+    // The records of one `sendBatch` share a deadline, and one look at the clock does for them all.
+    if (send.deadlineMs !== this.#lastDeadlineMs) this.#routedMs = this.#clock.monotonicMs();
+    this.#lastDeadlineMs = send.deadlineMs;
+    const ageMs = this.#routedMs - this.#checkedMs;
     const { metadataMaxAgeMs } = this.#options;
     // A busy producer checks in the background. After a pause the count may be long out of date, so the send waits.
     const mustWait =
