@@ -1,8 +1,31 @@
-import { createConsumer, createProducer } from '../../src/index.js';
+import { applyPlan, createConsumer, createProducer, partitionFor } from '../../src/index.js';
 import { silentLogger } from '../../src/logger.js';
 import { memoryCluster, sleep, virtualClock } from '../../src/testing/index.js';
 
 export const range = (count) => Array.from({ length: count }, (_, index) => index);
+
+export const plan = (partitions, more = {}) => ({ stream: 's', partitions, ...more });
+
+export const KEYS = range(20).map((index) => `key-${index}`);
+/** Between 2 and 4 partitions. */
+export const MOVING = KEYS.find((key) => partitionFor(key, 4) > 1);
+export const STAYING = KEYS.find((key) => partitionFor(key, 4) < 2);
+
+async function until(clock, check, limitMs = 120_000) {
+  const endMs = clock.monotonicMs() + limitMs;
+  while (!check()) {
+    if (clock.monotonicMs() > endMs) throw new Error(`Still false after ${limitMs} ms: ${check}`);
+    await sleep(clock, 10);
+  }
+}
+
+/** Leaves the change open. */
+export function crashMidChange(cluster, wanted) {
+  const operator = cluster.client();
+  return new Promise((resolve) => {
+    applyPlan(operator, wanted, { onProgress: ({ step }) => step === 'holding' && resolve(operator.crash()) });
+  });
+}
 
 /** Sends numbered records and notes the order in which groups handle them. */
 export function numberedTraffic(cluster, stream, producerOptions = {}) {
@@ -17,6 +40,7 @@ export function numberedTraffic(cluster, stream, producerOptions = {}) {
       sent.set(key, [...numbers, numbers.length]);
       return producer.send({ key, value: String(numbers.length) });
     },
+    until: (check) => until(cluster.clock, check),
     sendEach(keys) {
       return Promise.all(keys.map((key) => this.send(key)));
     },
@@ -49,15 +73,8 @@ export function simulated(test) {
     const clock = virtualClock();
     const cluster = memoryCluster({ clock, seed: 1, brokers: 3, latencyMs: [0.2, 1] });
     const wait = (ms) => sleep(clock, ms);
-    const until = async (check, limitMs = 120_000) => {
-      const endMs = clock.monotonicMs() + limitMs;
-      while (!(await check())) {
-        if (clock.monotonicMs() > endMs) throw new Error(`Still false after ${limitMs} ms: ${check}`);
-        await wait(10);
-      }
-    };
     await clock.run(async () => {
-      await test({ cluster, clock, wait, until });
+      await test({ cluster, clock, wait, until: (check) => until(clock, check) });
       await cluster.close();
     });
   };

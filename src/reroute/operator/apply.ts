@@ -31,7 +31,7 @@ export async function carryOut(cluster: Cluster, proposal: Proposal, settings: A
   if (action !== 'none') {
     settings.onProgress({ step: 'provisioning' });
     // An adopted topic becomes a stream before it grows: a second run must still find the count that its keys were placed by.
-    if (action === 'create' || action === 'adopt') await initialise(cluster, proposal, settings);
+    if (action === 'create' || action === 'adopt') await initialise(cluster, proposal);
   }
   if (proposal.isChange) {
     // Before the change opens, so that moving keys do not wait for the controller.
@@ -41,8 +41,8 @@ export async function carryOut(cluster: Cluster, proposal: Proposal, settings: A
   return { stream: log.stream, action, epoch: (await log.readExisting()).current.number };
 }
 
-async function initialise(cluster: Cluster, proposal: Proposal, { leaseMs }: ApplySettings): Promise<void> {
-  const { log, from, to, ranges, isChange } = proposal;
+async function initialise(cluster: Cluster, proposal: Proposal): Promise<void> {
+  const { log, from, to, ranges, isChange, leaseMs } = proposal;
   if (!isChange) await provideTopics(cluster, to);
   await provideControlTopic(cluster, from.plan);
   await log.append({ type: 'INIT', plan: from.plan, leaseMs, adopted: endsOf(ranges) });

@@ -11,7 +11,7 @@ import { refuseForeignWritesSince } from './foreign-writers.js';
 import type { ApplySettings } from './options.js';
 import { changeOpen, type Proposal, placesKeysAlike } from './proposal.js';
 import { cutReader } from './read-cut.js';
-import { offsetsBehind } from './reading-groups.js';
+import { groupsBehind } from './reading-groups.js';
 import { nameGroups, refusal } from './refusal.js';
 
 const DRAIN_POLL_MS = 100;
@@ -115,10 +115,8 @@ async function drainGroups(cluster: Cluster, { draining }: Proposal, cut: Cut, s
   const deadlineMs = clock.monotonicMs() + settings.drainTimeoutMs;
   for (;;) {
     checkInterrupt(settings);
-    const behind = await Promise.all(draining.map((group) => offsetsBehind(cluster, group, offsetsOf(cut))));
-    const groups = draining.filter((_, index) => behind[index] > 0).map(({ group }) => group);
+    const { groups, recordsLeft } = await groupsBehind(cluster, draining, offsetsOf(cut));
     if (groups.length === 0) return;
-    const recordsLeft = behind.reduce((sum, count) => sum + count);
     if (clock.monotonicMs() >= deadlineMs) {
       throw refusal(
         'DRAIN_TIMEOUT',

@@ -26,7 +26,7 @@ function foreignWriter(at: RecordCoordinate, when: string, wait = ''): Error {
   return refusal(
     'FOREIGN_WRITER',
     `A client that does not follow the stream wrote ${formatCoordinate(at)} ${when}. It would go on putting keys where they used to be.`,
-    `Move it to createProducer(cluster, { stream }), which a plan that matches the topic as it is allows${wait}. ` +
+    `Move it to createProducer(cluster, { stream })${wait}. ` +
       'If it must stay another client, stop it and use "keylane resize".',
   );
 }

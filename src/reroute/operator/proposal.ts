@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Cluster, TopicInfo } from '../../cluster/port.js';
+import { type Cluster, ClusterError, type TopicInfo } from '../../cluster/port.js';
 import type { OffsetRange } from '../../cluster/read-ranges.js';
+import { KeylaneError } from '../../errors.js';
 import { type CheckedPlan, type Plan, PlanRouter, samePlan } from '../../partitioning/plan/index.js';
 import { ControlLog } from '../control/control-log.js';
 import { partitionsOf } from '../cut.js';
@@ -23,6 +24,7 @@ export interface Proposal {
   /** The plan in force, or the one that a new stream starts with. */
   readonly from: PlanRouter;
   readonly to: PlanRouter;
+  readonly leaseMs: number;
   /** Whether `from` and `to` differ, so that it takes a cut. */
   readonly isChange: boolean;
   /** The topics of the stream and of the plan that exist. */
@@ -43,7 +45,8 @@ export async function propose(cluster: Cluster, plan: Plan, settings: ApplySetti
   if (history?.open && !samePlan(history.open.router.plan, to.plan)) throw changeOpen(stream);
   const used = [...(history?.extents.keys() ?? [stream])];
   const found = await cluster.describeTopics([...new Set([...used, ...to.topics.map(({ topic }) => topic)])]);
-  const unchanged = { log, from: to, to, isChange: false, found, ranges: [], groups: [], draining: [] };
+  const { leaseMs } = history ?? settings;
+  const unchanged = { log, leaseMs, from: to, to, isChange: false, found, ranges: [], groups: [], draining: [] };
   if (history && !history.open && samePlan(history.plan, to.plan)) return { ...unchanged, action: 'none' };
 
   await checkControlTopic(cluster, stream);
@@ -57,12 +60,24 @@ export async function propose(cluster: Cluster, plan: Plan, settings: ApplySetti
   const groups = await findReadingGroups(cluster, used);
   const change = { ...unchanged, action, from, isChange: true, ranges, groups } as const;
   if (placesKeysAlike(from, to)) return change;
-  refuseOtherCustom(from.plan, to.plan);
-  if (history) refuseRecreated(history, to, ranges);
-  await refuseCompacted(cluster, [...from.topics, ...to.topics], found);
-  const draining = foreignGroups(groups, from, to, settings);
-  await refuseForeignWriters(cluster, ranges, history?.adopted ?? endsOf(ranges), settings.quietMs);
-  return { ...change, draining };
+  try {
+    refuseOtherCustom(from.plan, to.plan);
+    if (history) refuseRecreated(history, to, ranges);
+    await refuseCompacted(cluster, [...from.topics, ...to.topics], found);
+    const draining = foreignGroups(groups, from, to, settings);
+    await refuseForeignWriters(cluster, ranges, history?.adopted ?? endsOf(ranges), settings.quietMs);
+    return { ...change, draining };
+  } catch (error) {
+    throw history ? error : withAdoptionAdvice(error, from.plan);
+  }
+}
+
+/** Whoever adopts a topic may not know that the plan changes it, as when another partitioner wrote it. */
+function withAdoptionAdvice(error: unknown, { partitions, partitioner, key }: CheckedPlan): unknown {
+  if (!(error instanceof KeylaneError) || error instanceof ClusterError) return error;
+  const plan = `partitions: ${partitions}, partitioner: ${JSON.stringify(partitioner)}`;
+  const advice = `To adopt the topic as it is, so that its clients can move one by one, apply ${plan} and no ${key ? '' : 'key, '}tenants or salt.`;
+  return new KeylaneError(`${error.message}\n${advice}`, { code: error.code });
 }
 
 export function changeOpen(stream: string): Error {

@@ -1,9 +1,11 @@
 import { sleep } from '../../clock.js';
 import type { Commit, GroupDescription } from '../../cluster/group-port.js';
-import type { Cluster, PartitionOffset, TopicPartition } from '../../cluster/port.js';
+import type { Cluster, PartitionOffset } from '../../cluster/port.js';
+import type { OffsetRange } from '../../cluster/read-ranges.js';
 import { readCheckpoint } from '../../consumer/checkpoint/format.js';
+import { formatPartition } from '../../errors.js';
 import { STREAM_PROTOCOL } from '../names.js';
-import { edgesOf, visitRecords } from './topic-sample.js';
+import { visitRecords } from './topic-sample.js';
 
 const GROUPS_AT_ONCE = 16;
 const REBALANCE_PATIENCE_MS = 5_000;
@@ -60,28 +62,46 @@ export async function findReadingGroups(cluster: Cluster, topics: Iterable<strin
   return found.filter((group) => group !== undefined);
 }
 
-export function commitAt(commits: readonly Commit[], { topic, partition }: TopicPartition): Commit | undefined {
-  return commits.find((commit) => commit.partition === partition && commit.topic === topic);
-}
-
-/** How many offsets the group has yet to commit below these ends, on the topics that it reads. */
-export async function offsetsBehind(
+/** What the group has yet to commit below these ends, on the topics that it reads. */
+export async function rangesBehind(
   cluster: Cluster,
   { group, topics, commits: known }: ReadingGroup,
   ends: readonly PartitionOffset[],
-): Promise<number> {
+): Promise<OffsetRange[]> {
   const reads = new Set([...topics, ...known.map(({ topic }) => topic)]);
   const own = ends.filter(({ topic, offset }) => offset > 0 && reads.has(topic));
-  if (own.length === 0) return 0;
+  if (own.length === 0) return [];
   const [commits, starts] = await Promise.all([cluster.readCommits(group, own), cluster.listOffsets(own, 'earliest')]);
+  const committed = new Map(commits.map((commit) => [formatPartition(commit), commit.offset]));
   const gaps = own
     .map(({ topic, partition, offset: to }, index) => {
-      const from = Math.max(starts[index].offset, commitAt(commits, own[index])?.offset ?? 0);
-      return { topic, partition, from, to };
+      return { topic, partition, from: committed.get(formatPartition(own[index])) ?? starts[index].offset, to };
     })
     .filter(({ from, to }) => from < to);
-  if (gaps.some(({ from, to }) => to - from > MAX_MARKER_GAP)) return gaps.reduce((sum, g) => sum + g.to - g.from, 0);
-  let records = 0;
-  await visitRecords(cluster, edgesOf(gaps, 'first'), () => records++);
-  return records;
+  const isSmall = ({ from, to }: OffsetRange): boolean => to - from <= MAX_MARKER_GAP;
+  const withRecords = new Set<string>();
+  await visitRecords(cluster, gaps.filter(isSmall), (_, at) => withRecords.add(formatPartition(at)));
+  return gaps.filter((gap) => !isSmall(gap) || withRecords.has(formatPartition(gap)));
+}
+
+export function sizeOf(ranges: readonly OffsetRange[]): number {
+  return ranges.reduce((sum, { from, to }) => sum + to - from, 0);
+}
+
+export interface Behind {
+  readonly groups: readonly string[];
+  readonly recordsLeft: number;
+}
+
+/** Those of the groups that have not committed up to these ends. */
+export async function groupsBehind(
+  cluster: Cluster,
+  groups: readonly ReadingGroup[],
+  ends: readonly PartitionOffset[],
+): Promise<Behind> {
+  const gaps = await Promise.all(groups.map((group) => rangesBehind(cluster, group, ends)));
+  return {
+    groups: groups.filter((_, index) => gaps[index].length > 0).map(({ group }) => group),
+    recordsLeft: sizeOf(gaps.flat()),
+  };
 }

@@ -11,6 +11,8 @@ export type RefusalCode =
   | 'UNSAFE_CHANGE'
   | 'LEADER_IN_DOUBT'
   | 'DRAIN_TIMEOUT'
+  | 'TOPIC_IS_STREAM'
+  | 'STILL_WRITING'
   | 'CHANGE_ABORTED';
 
 /** `reason` says what cannot be made safe, and `wayForward` what to do about it. */

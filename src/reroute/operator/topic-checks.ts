@@ -91,7 +91,7 @@ export async function refuseCompacted(
     throw refusal(
       'COMPACTED_TOPIC',
       `Topic "${topic}" is compacted: a key's old value would stay for ever in the partition that it left, even after a tombstone.`,
-      'Create a new stream with the plan that you want, and copy the topic into it.',
+      'Create a new topic or stream as you want it, and copy the records into that.',
     );
   }
 }
