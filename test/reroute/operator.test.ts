@@ -206,7 +206,7 @@ describe('a change', () => {
 
 describe('adoption', () => {
   test.each([
-    ['another partitioner', { partitioner: 'sarama' }, {}, { partitioner: 'sarama' }],
+    ['another partitioner', { partitioner: 'librdkafka' }, {}, { partitioner: 'librdkafka' }],
     [
       'a placement that no scheme explains',
       { partitioner: () => 1 },
