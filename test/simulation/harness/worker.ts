@@ -5,6 +5,8 @@ import type { Outcome, Simulate } from './simulation.js';
 /** Answers each seed that the runner posts. */
 export function serve(simulate: Simulate): void {
   const trace = workerData.trace ? (line: string) => parentPort?.postMessage(line) : undefined;
+  // Runs make errors by the thousand. A replay shows where one came from.
+  if (!trace) Error.stackTraceLimit = 0;
   parentPort?.on('message', async (seed: number) => {
     let outcome: Outcome;
     try {
