@@ -18,6 +18,7 @@ export * from './consumer/index.js';
 export { KeylaneError, type RecordCoordinate } from './errors.js';
 export * from './fixes/index.js';
 export type { Logger } from './logger.js';
+export * from './operations/index.js';
 export * from './partitioning/index.js';
 export type { Plan, TenantPlan } from './partitioning/plan/index.js';
 export {

@@ -10,10 +10,17 @@ export function printLines(lines: string | readonly string[]): void {
 
 const unicodeEscape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
+/** JSON.stringify leaves these control characters bare, and terminals obey them. */
+const safeJson = (json: string): string => json.replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, unicodeEscape);
+
 /** The one document of a `--json` run. */
 export function printJson(document: unknown): void {
-  // JSON.stringify leaves these control characters bare, and terminals obey them.
-  printLines(JSON.stringify(document, null, 2).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, unicodeEscape));
+  printLines(safeJson(JSON.stringify(document, null, 2)));
+}
+
+/** One of the documents of a `--json --watch` run. */
+export function printJsonLine(document: unknown): void {
+  printLines(safeJson(JSON.stringify(document)));
 }
 
 /** A remark on standard error, where it cannot spoil `--json`. */

@@ -15,10 +15,16 @@ export interface OffsetRange extends TopicPartition {
   readonly from: number;
   /** The first offset that is not read. */
   readonly to: number;
+  /** Ends the range early, with the fetch that reaches this many bytes. */
+  readonly maxBytes?: number;
 }
 
 export interface RangeRecords extends TopicPartition {
   readonly records: readonly StoredRecord[];
+  /** The range has been read below this. */
+  readonly nextOffset: number;
+  /** Whether `maxBytes` ends the range here. */
+  readonly isOverLimit: boolean;
 }
 
 export interface ReadRangesOptions {
@@ -32,6 +38,7 @@ export interface ReadRangesOptions {
 
 interface Cursor extends OffsetRange {
   next: number;
+  bytesLeft: number;
   /** Time spent fetching since the cursor last moved. The caller's own time is left out. */
   stalledMs: number;
   lastError?: unknown;
@@ -49,7 +56,9 @@ export async function* readRanges(
   ranges: readonly OffsetRange[],
   { isolation = 'committed', stallTimeoutMs = 30_000, skipDeleted = false }: ReadRangesOptions = {},
 ): AsyncGenerator<RangeRecords> {
-  let cursors: Cursor[] = ranges.filter(({ from, to }) => from < to).map((r) => ({ ...r, next: r.from, stalledMs: 0 }));
+  let cursors: Cursor[] = ranges
+    .filter(({ from, to }) => from < to)
+    .map((r) => ({ ...r, next: r.from, bytesLeft: r.maxBytes ?? Number.POSITIVE_INFINITY, stalledMs: 0 }));
   if (cursors.length === 0) return;
   const directory = new TopicDirectory(cluster);
   await directory.refresh(cursors.map(({ topic }) => topic));
@@ -69,7 +78,16 @@ export async function* readRanges(
         if (result && !result.error && result.nextOffset > cursor.next) {
           Object.assign(cursor, { next: result.nextOffset, stalledMs: 0, lastError: undefined });
           const records = result.records.filter(({ offset }) => offset < cursor.to);
-          if (records.length > 0) yield { topic: cursor.topic, partition: cursor.partition, records };
+          if (records.length === 0) continue;
+          cursor.bytesLeft -= result.wireBytes;
+          const nextOffset = Math.min(cursor.next, cursor.to);
+          yield {
+            topic: cursor.topic,
+            partition: cursor.partition,
+            records,
+            nextOffset,
+            isOverLimit: cursor.bytesLeft <= 0,
+          };
           continue;
         }
         cursor.lastError = result?.error;
@@ -79,7 +97,7 @@ export async function* readRanges(
         if (!anyMoved || !result || result.error) cursor.stalledMs += elapsedMs;
         if (cursor.stalledMs > stallTimeoutMs || (result?.error && !result.error.retriable)) throw unreadable(cursor);
       }
-      cursors = cursors.filter(({ next, to }) => next < to);
+      cursors = cursors.filter(({ next, to, bytesLeft }) => next < to && bytesLeft > 0);
     }
   } finally {
     reader.close();
@@ -101,8 +119,8 @@ async function fetchFromLeaders(
   const results = new Map<Cursor, FetchResult>();
   await Promise.all(
     [...byLeader].map(async ([leader, led]) => {
-      const partitions = led.map(({ topic, partition, next }) => {
-        return { topic, partition, offset: next, leaderEpoch: -1, maxBytes: PARTITION_BYTES };
+      const partitions = led.map(({ topic, partition, next, maxBytes = PARTITION_BYTES }) => {
+        return { topic, partition, offset: next, leaderEpoch: -1, maxBytes: Math.min(maxBytes, PARTITION_BYTES) };
       });
       const answers = await reader
         .fetch(leader, { partitions, maxBytes: FETCH_BYTES, maxWaitMs: 200, isolation })

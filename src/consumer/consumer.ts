@@ -9,6 +9,7 @@ import { Dispatcher } from './handling/dispatcher.js';
 import { Levers } from './handling/levers.js';
 import { RecordDecoder } from './handling/record-decoder.js';
 import { BufferBudget } from './lanes/buffer-budget.js';
+import { LeverListener } from './levers/listener.js';
 import { Ordering } from './ordering.js';
 import { Reporter } from './reporter.js';
 import { Session } from './session.js';
@@ -122,6 +123,8 @@ class LaneConsumer implements Consumer {
     const { telemetry, group, stopOnSignals } = this.#context.settings;
     try {
       this.#session = new Session(this.#context, this.#dispatcher, this.#ownership);
+      const listener = new LeverListener(this.#context, this, () => this.#session?.memberId);
+      this.#cleanups.push(() => listener.stop());
       if (telemetry) this.#cleanups.push(telemetry.observe(group, () => this.stats()));
       for (const signal of stopOnSignals === true ? DEFAULT_SIGNALS : stopOnSignals || []) {
         const stop = (): void => void this.stop();

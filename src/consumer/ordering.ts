@@ -53,8 +53,13 @@ function orderByOf(identity: string): 'key' | 'partition' | AnySelector {
   return identity === 'partition' ? identity : 'key';
 }
 
+/** The ordering that a checkpoint with this identity was made under. */
+export function orderingOf(identity: string): Ordering {
+  return new Ordering(orderByOf(identity), false);
+}
+
 /** The hash under which a checkpoint with this identity lists the record. */
 export function identityHash(identity: string, record: StoredRecord): number {
-  const ordering = new Ordering(orderByOf(identity), false);
+  const ordering = orderingOf(identity);
   return ordering.hash(record, ordering.storedValue(record));
 }

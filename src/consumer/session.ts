@@ -42,6 +42,10 @@ export class Session implements MembershipHost {
     this.#handover = new Handover(context, dispatcher, this.committer, () => this.intake.poll());
   }
 
+  get memberId(): string | undefined {
+    return this.#membership.identity?.memberId;
+  }
+
   /** Resolves once the member has joined. */
   async start(): Promise<void> {
     const { cluster, rules, ordering, fail } = this.#context;

@@ -4,6 +4,7 @@ import { KeylaneError } from '../../errors.js';
 import { UnavailableError } from '../../serialization/serializer.js';
 import type { ConsumerContext } from '../context.js';
 import { type AnyRecord, isThenable } from '../handling/record-decoder.js';
+import { isSentBackForOthers } from '../handling/redriven.js';
 import type { Pass } from '../lanes/partition-lanes.js';
 import type { LaneValue } from '../ordering.js';
 import type { OwnedPartition } from '../owned-partition.js';
@@ -61,7 +62,8 @@ export function buildPass(
     if (ordering.needsDecoding) return placeByDecoding(context, partition, pass);
     return { ...pass, values: records.map((record) => ordering.storedValue(record)) };
   };
-  const { records } = fetched;
+  const isForOthers = (record: StoredRecord): boolean => isSentBackForOthers(context.settings, partition, record);
+  const records = fetched.records.some(isForOthers) ? fetched.records.filter((r) => !isForOthers(r)) : fetched.records;
   const screened = rules && records.length > 0 ? rules.screen(partition, records) : { records, late: [] };
   return screened instanceof Promise ? screened.then(place) : place(screened);
 }

@@ -6,6 +6,7 @@ import { isHungry } from '../lanes/parking.js';
 import { withoutValue } from '../lanes/record-memory.js';
 import type { OwnedPartition } from '../owned-partition.js';
 import { Scheduler } from '../scheduling/scheduler.js';
+import { redriveNote } from './redriven.js';
 
 /** Moves lanes between waiting and ready, and decides which of a lane's records go into a call. */
 export class LaneFlow {
@@ -80,6 +81,8 @@ export class LaneFlow {
     }
     if (!this.#context.settings.conflate) return this.#openRun(lane, maxRecords);
     for (let older = this.#openRun(lane, lane.count) - 1; older > 0; older--) {
+      // A dead letter that was sent back is older than the records before it, and must not replace them.
+      if (redriveNote(this.#context.settings, lane.partition, ((lane.head as Entry).next as Entry).record)) break;
       lane.partition.lanes.finishHead(lane);
       this.#context.reporter.counts.conflated++;
     }

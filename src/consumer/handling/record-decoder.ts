@@ -6,8 +6,8 @@ import { selectDecoded } from '../selectors.js';
 import type { Settings } from '../settings.js';
 import type { StreamRules } from '../stream-rules.js';
 import type { ConsumedRecord, RecordEvent } from '../types.js';
-import { REDRIVEN_HEADER, readNote } from './dead-letter-format.js';
 import { PermanentError } from './permanent-error.js';
+import { redriveNote } from './redriven.js';
 
 export type AnyRecord = ConsumedRecord<unknown, unknown>;
 
@@ -41,7 +41,7 @@ export class RecordDecoder {
     const { topic, partition } = at;
     const { offset, timestamp, key, value, headers: headerList } = stored;
     const hasHeaders = headerList.length > 0;
-    const version = (hasHeaders && readNote(headerList, REDRIVEN_HEADER)?.version) || {
+    const version = redriveNote(this.#settings, at, stored)?.version ?? {
       epoch: this.#rules ? this.#rules.versionEpoch(at, stored) : 0,
       topic,
       partition,
