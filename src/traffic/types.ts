@@ -4,6 +4,9 @@ import type { RecordBatch } from './record-batch.js';
 /** Which comes first in a date such as 01/02/2024. */
 export type DateOrder = 'dmy' | 'mdy';
 
+/** For the text that could be either: a table with a header, or the console consumer's output. */
+export type TextFormat = 'csv' | 'console';
+
 export interface DecodingOptions {
   /** Path of an `.avsc` file that describes the values. */
   readonly avroSchema?: string;
@@ -16,6 +19,7 @@ export interface DecodingOptions {
 export interface FileSource extends DecodingOptions {
   /** Read one after another, as one input. `-` is standard input. */
   readonly files: readonly string[];
+  readonly format?: TextFormat;
 }
 
 export interface TopicSource extends DecodingOptions {

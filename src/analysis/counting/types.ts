@@ -10,6 +10,8 @@ export interface CountOptions {
   readonly onProgress?: (progress: Progress) => void;
   /** Distinct keys held per candidate before it is sketched. */
   readonly maxKeys?: number;
+  /** Defaults to MAX_SAMPLED_ROWS. */
+  readonly maxSampledRows?: number;
   /** Sees each key that a sketched candidate lets go of, so that its load can still be placed exactly. */
   readonly onEvicted?: EvictionListener;
 }

@@ -1,0 +1,120 @@
+import type { Column, RecordBatch } from '../../traffic/record-batch.js';
+import { DistinctEstimate } from './distinct-estimate.js';
+import { KeyTable } from './key-table.js';
+import { MAX_KEY_BYTES } from './limits.js';
+import { OrderCheck } from './order-check.js';
+import type { CandidateCounts, KeyCounts } from './types.js';
+
+/** Counts above this are all heavy enough to keep. */
+const MAX_EVICTED_COUNT = 2 ** 16;
+
+/** The count that a key must exceed to be among the heaviest, of which there are at most `room`. */
+function heavyAbove({ count, records }: KeyCounts, room: number): number {
+  const keysWithCount = new Int32Array(MAX_EVICTED_COUNT + 1);
+  for (let id = 0; id < count; id++) keysWithCount[Math.min(MAX_EVICTED_COUNT, records[id])]++;
+  let threshold = 0;
+  for (let heavier = count; heavier > room && threshold < MAX_EVICTED_COUNT - 1; )
+    heavier -= keysWithCount[++threshold];
+  return threshold;
+}
+
+/** Counts one candidate's keys: exactly up to `maxKeys`, and past that by letting go of the lightest. */
+export class CandidateCounter {
+  readonly table = new KeyTable();
+  readonly #order = new OrderCheck();
+  /** Present once keys have been let go. */
+  #estimate: DistinctEstimate | undefined;
+  readonly #sketch = { maxUndercount: 0, evictedRecords: 0, evictedBytes: 0 };
+  #fullAt: { keys: number; bytes: number };
+
+  constructor(
+    readonly name: string,
+    readonly maxKeys: number,
+  ) {
+    this.#fullAt = { keys: maxKeys, bytes: MAX_KEY_BYTES };
+  }
+
+  get isFull(): boolean {
+    return this.table.count > this.#fullAt.keys || this.table.arenaBytes > this.#fullAt.bytes;
+  }
+
+  /** Gives each row's key id. */
+  add({ count, sizes }: RecordBatch, view: DataView, column: Column, entities: KeyTable | undefined): Int32Array {
+    const { table } = this;
+    const ids = table.identify(view, column, count);
+    table.addRows(sizes, count);
+    if (entities) this.#order.add(entities, ids, this.#estimate ? table.hashes : ids, count);
+    return ids;
+  }
+
+  /** Keeps the heaviest keys and those of the sampled rows, whose ids it brings up to date. */
+  evict(sampledIds: Int32Array, onEvicted: (evicted: KeyCounts) => void): void {
+    const { table } = this;
+    if (!this.#estimate) this.#order.switchToHashes(table);
+    this.#estimateHeld();
+    const threshold = heavyAbove(table, Math.min(this.maxKeys, table.count) / 4);
+    const isKept = new Uint8Array(table.count);
+    for (let id = 0; id < table.count; id++) if (table.records[id] > threshold) isKept[id] = 1;
+    for (const id of sampledIds) if (id >= 0) isKept[id] = 1;
+    this.#report(isKept, onEvicted);
+    const newIds = table.retain(isKept);
+    for (let row = 0; row < sampledIds.length; row++)
+      if (sampledIds[row] >= 0) sampledIds[row] = newIds[sampledIds[row]];
+    this.#fullAt = {
+      keys: Math.max(this.maxKeys, table.count + this.maxKeys / 2),
+      bytes: Math.max(MAX_KEY_BYTES, table.arenaBytes + MAX_KEY_BYTES / 2),
+    };
+  }
+
+  result(totals: { records: number; bytes: number }, sampledKeyIds: Int32Array, entities?: KeyTable): CandidateCounts {
+    const keys = this.table.counts();
+    const sketch = this.#sketch.evictedRecords > 0 ? this.#sketch : undefined;
+    let missing = totals.records - this.#sketch.evictedRecords;
+    let missingBytes = totals.bytes - this.#sketch.evictedBytes;
+    for (let id = 0; id < keys.count; id++) {
+      missing -= keys.records[id];
+      missingBytes -= keys.bytes[id];
+    }
+    const distinct = sketch
+      ? Math.min(totals.records - missing, Math.max(keys.count, this.#estimateHeld().value))
+      : keys.count;
+    const order = entities && this.#order.result(entities);
+    return { name: this.name, distinct, missing, missingBytes, keys, sketch, order, sampledKeyIds };
+  }
+
+  #estimateHeld(): DistinctEstimate {
+    this.#estimate ??= new DistinctEstimate();
+    for (let id = 0; id < this.table.count; id++) this.#estimate.add(this.table.hashOf(id));
+    return this.#estimate;
+  }
+
+  /** Hands over the keys that go, some thousands at a time, so that no second table is ever held. */
+  #report(isKept: Uint8Array, onEvicted: (evicted: KeyCounts) => void): void {
+    const { arena, offsets, records, bytes, count } = this.table;
+    const sketch = this.#sketch;
+    const slice = 2 ** 14;
+    let heaviest = 0;
+    for (let first = 0; first < count; first += slice) {
+      const last = Math.min(count, first + slice);
+      const lost = {
+        count: 0,
+        arena: new Uint8Array(offsets[last] - offsets[first]),
+        offsets: new Int32Array(last - first + 1),
+        records: new Float64Array(last - first),
+        bytes: new Float64Array(last - first),
+      };
+      for (let id = first, free = 0; id < last; id++) {
+        if (isKept[id]) continue;
+        for (let at = offsets[id]; at < offsets[id + 1]; at++) lost.arena[free++] = arena[at];
+        lost.records[lost.count] = records[id];
+        lost.bytes[lost.count] = bytes[id];
+        lost.offsets[++lost.count] = free;
+        sketch.evictedRecords += records[id];
+        sketch.evictedBytes += bytes[id];
+        heaviest = Math.max(heaviest, records[id]);
+      }
+      if (lost.count > 0) onEvicted(lost);
+    }
+    sketch.maxUndercount += heaviest;
+  }
+}

@@ -1,0 +1,80 @@
+import { checkInteger } from '../../option-checks.js';
+import type { RecordBatch } from '../../traffic/record-batch.js';
+import { viewOf } from '../../traffic/table.js';
+import type { Traffic } from '../../traffic/types.js';
+import { CandidateCounter } from './candidate-counter.js';
+import { discoverCandidates } from './discover.js';
+import { KeyTable } from './key-table.js';
+import { defaultMaxKeys, MAX_KEY_BYTES, MAX_KEYS } from './limits.js';
+import { PlacementCounter } from './placement-counter.js';
+import { RowSampler } from './row-sampler.js';
+import type { CountOptions, EntityCounts, TrafficCounts } from './types.js';
+
+class Totals {
+  records = 0;
+  bytes = 0;
+  timed = 0;
+  firstMs = Number.POSITIVE_INFINITY;
+  lastMs = Number.NEGATIVE_INFINITY;
+
+  add({ count, sizes, timesMs }: RecordBatch): void {
+    this.records += count;
+    for (let row = 0; row < count; row++) {
+      this.bytes += sizes[row];
+      if (timesMs === undefined || Number.isNaN(timesMs[row])) continue;
+      this.timed++;
+      if (timesMs[row] < this.firstMs) this.firstMs = timesMs[row];
+      if (timesMs[row] > this.lastMs) this.lastMs = timesMs[row];
+    }
+  }
+}
+
+function entityCounts(name: string, entities: KeyTable, records: number): EntityCounts {
+  const followed = entities.records.subarray(0, entities.count).reduce((sum, count) => sum + count, 0);
+  const { count, turnedAway } = entities;
+  return { name, entities: count, missing: records - followed - turnedAway, complete: turnedAway === 0 };
+}
+
+/** Reads the traffic once, and counts the keys of each candidate. */
+export async function countTraffic(traffic: Traffic, options: CountOptions = {}): Promise<TrafficCounts> {
+  const { orderBy, time, limit, onProgress, onEvicted } = options;
+  const names = options.candidates ?? discoverCandidates(traffic, orderBy);
+  const maxKeys = checkInteger('maxKeys', options.maxKeys ?? defaultMaxKeys(names.length), 1);
+  const counters = names.map((name) => new CandidateCounter(name, maxKeys));
+  const entities = orderBy === undefined ? undefined : new KeyTable();
+  const placements = traffic.hasPartitions ? new PlacementCounter() : undefined;
+  const sampler = new RowSampler(names.length, traffic.hasPartitions, options.maxSampledRows);
+  const totals = new Totals();
+  const fields = [...names, ...(orderBy === undefined ? [] : [orderBy]), ...(traffic.hasOwnKeys ? ['@key'] : [])];
+
+  for await (const batch of traffic.batches({ fields, time, limit, onProgress })) {
+    const view = viewOf(batch.bytes);
+    totals.add(batch);
+    if (entities) {
+      entities.isClosed = entities.count >= MAX_KEYS || entities.arenaBytes >= MAX_KEY_BYTES;
+      entities.identify(view, batch.columns[names.length], batch.count);
+      entities.addRows(batch.sizes, batch.count);
+    }
+    sampler.add(
+      batch,
+      counters.map((counter, index) => counter.add(batch, view, batch.columns[index], entities)),
+    );
+    placements?.add(batch, view, traffic.hasOwnKeys ? batch.columns.at(-1) : undefined);
+    for (const [index, counter] of counters.entries()) {
+      if (counter.isFull) counter.evict(sampler.idsOf(index), (evicted) => onEvicted?.(index, evicted));
+    }
+  }
+
+  const { records, bytes, timed, firstMs, lastMs } = totals;
+  const field = time ?? traffic.timeField;
+  return {
+    input: traffic,
+    records,
+    bytes,
+    time: field !== undefined && timed > 0 ? { field, firstMs, lastMs, records: timed } : undefined,
+    candidates: counters.map((counter, index) => counter.result(totals, sampler.idsOf(index), entities)),
+    orderBy: entities && entityCounts(orderBy as string, entities, records),
+    sample: sampler.result(),
+    observed: placements?.result(),
+  };
+}

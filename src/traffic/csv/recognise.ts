@@ -1,0 +1,115 @@
+import { PADDING, Table, viewOf } from '../table.js';
+import type { CsvLayout, Recognised } from '../text/layout.js';
+import { CsvRows } from './rows.js';
+
+const SEPARATORS = [',', '\t', ';', '|'];
+const ROWS_JUDGED = 60;
+/** Excel's way to name the separator. */
+const SEPARATOR_LINE = /^"?sep=(.)"?[\r\n]+/i;
+
+interface Row {
+  readonly start: number;
+  readonly end: number;
+  readonly cells: number;
+  readonly filled: number;
+}
+
+interface Reading {
+  readonly separator: number;
+  /** Those that are not empty. */
+  readonly rows: readonly Row[];
+  /** The number of cells that most rows have, and the share of rows that have it. */
+  readonly width: number;
+  readonly agreement: number;
+}
+
+const bareLayout = (separator: number, names: readonly string[] = [], isSpaced = true): CsvLayout => {
+  return { kind: 'csv', separator, isSpaced, names, header: '' };
+};
+
+function readWith(separator: number, table: Table, start: number, end: number): Reading {
+  const parser = new CsvRows(bareLayout(separator), []);
+  const view = viewOf(table.bytes);
+  const rows: Row[] = [];
+  const tally = new Map<number, number>();
+  let broken = 0;
+  for (let at = start; at < end && rows.length < ROWS_JUDGED; ) {
+    const rowEnd = parser.scanRow(table, table.bytes, view, at, end);
+    if (rowEnd < 0) {
+      broken = 1;
+      break;
+    }
+    if (parser.filledCount > 0) {
+      rows.push({ start: at, end: rowEnd, cells: parser.cellCount, filled: parser.filledCount });
+      tally.set(parser.cellCount, (tally.get(parser.cellCount) ?? 0) + 1);
+    }
+    at = rowEnd + 1;
+  }
+  const [width, count] = [...tally].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0] ?? [0, 0];
+  return { separator, rows, width, agreement: count / (rows.length + broken || 1) };
+}
+
+function cellsOf(table: Table, separator: number, { start, cells }: Row, end: number): string[] {
+  const names = Array.from({ length: cells }, (_, index) => String(index));
+  const row = new Table(cells);
+  row.state = { ...row.state, memory: table.bytes.buffer, free: table.free };
+  const parser = new CsvRows(
+    bareLayout(separator, names),
+    names.map((name, index) => [name, index]),
+  );
+  parser.scanRow(row, row.bytes, viewOf(row.bytes), start, end);
+  return names.map((_, index) => row.text(index, 0)?.trim() ?? '');
+}
+
+/** Titles and notes above the header fill fewer cells than it does, even where a spreadsheet has padded them. */
+function findHeader({ rows, width }: Reading, head: Buffer): Row {
+  const fullest = Math.max(...rows.filter(({ cells }) => cells === width).map(({ filled }) => filled));
+  const isComment = (row: Row): boolean => head[row.start] === 0x23 && row.cells !== width;
+  const enough = fullest <= 3 ? fullest : Math.floor(fullest / 2) + 1;
+  return rows.find((row) => row.filled >= enough && !isComment(row)) ?? rows[0];
+}
+
+/** Names for columns that have none, or that share one. */
+function distinctNames(cells: readonly string[]): string[] {
+  const names = new Set<string>();
+  for (const [index, cell] of cells.entries()) {
+    const base = cell || `column${index + 1}`;
+    let name = base;
+    for (let copy = 2; names.has(name); copy++) name = `${base}_${copy}`;
+    names.add(name);
+  }
+  return [...names];
+}
+
+/** Finds the separator and the header. Any text can be read as one column, so this never declines. */
+export function recogniseCsv(head: Buffer): Recognised {
+  const table = new Table(0);
+  table.reserve(head.length + PADDING).set(head);
+  table.free = head.length + PADDING;
+  const stated = SEPARATOR_LINE.exec(head.toString('latin1', 0, 16));
+  const readings = (stated ? [stated[1]] : SEPARATORS).map((separator) =>
+    readWith(separator.charCodeAt(0), table, stated?.[0].length ?? 0, head.length),
+  );
+  const [reading = readings[0]] = readings
+    .filter(({ width }) => width > 1)
+    .sort((a, b) => b.agreement - a.agreement || b.width - a.width);
+  const { separator, rows } = reading;
+  const row = findHeader(reading, head) ?? { start: 0, end: 0, cells: 0, filled: 0 };
+  const names = distinctNames(cellsOf(table, separator, row, head.length).slice(0, row.filled));
+  const header = head.toString('latin1', row.start, row.end);
+  const gaps = header.split(String.fromCharCode(separator)).slice(1, row.filled);
+  const isSpaced = gaps.length > 0 && gaps.every((gap) => gap.startsWith(' '));
+  const above = rows.indexOf(row);
+  return {
+    layout: { kind: 'csv', separator, isSpaced, names, header },
+    format: 'CSV',
+    names: new Map(names.map((name) => [name, true])),
+    skippedBytes: row.start,
+    notes:
+      above > 0
+        ? [
+            `${above === 1 ? 'One line' : `${above} lines`} above the header ${above === 1 ? 'was' : 'were'} passed over.`,
+          ]
+        : [],
+  };
+}

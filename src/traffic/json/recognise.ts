@@ -1,0 +1,34 @@
+import type { Names } from '../job.js';
+import { SAMPLE_ROWS } from '../limits.js';
+import { PADDING } from '../table.js';
+import type { Recognised } from '../text/layout.js';
+import { addNames, parseJson } from './names.js';
+import { JsonSyntax } from './syntax.js';
+
+const JSON_START = /^\s*(?:(\[)\s*(?:\{|\]|null)|(?:null\s+)*\{\s*["}])/;
+
+export function recogniseJson(head: Buffer): Recognised | undefined {
+  const start = JSON_START.exec(head.toString('latin1', 0, 2 ** 16));
+  if (!start) return undefined;
+  const isArray = start[1] !== undefined;
+  const json = new JsonSyntax();
+  json.use(Buffer.concat([head, Buffer.alloc(PADDING)]));
+  const names: Names = new Map();
+  let [records, linesWithin] = [0, 0];
+  for (let at = json.skipSpace(0); at < head.length && records < SAMPLE_ROWS; at = json.skipSpace(at)) {
+    if ('[,]'.includes(String.fromCharCode(head[at]))) {
+      at++;
+      continue;
+    }
+    const { lines } = json;
+    const end = json.skipValue(at, 0);
+    if (end < 0) break;
+    addNames(names, parseJson(head.toString('utf8', at, end)));
+    linesWithin += json.lines - lines;
+    records++;
+    at = end;
+  }
+  const hasRecordPerLine = linesWithin === 0 && (!isArray || json.lines >= records);
+  const format = isArray ? 'JSON array' : hasRecordPerLine ? 'JSON Lines' : 'JSON';
+  return { layout: { kind: 'json', isArray, hasRecordPerLine }, format, names, skippedBytes: 0 };
+}

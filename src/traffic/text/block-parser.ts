@@ -1,0 +1,35 @@
+import { CsvRows } from '../csv/rows.js';
+import { ConsoleRows } from '../dumps/console-rows.js';
+import { Finisher } from '../fields/derive.js';
+import type { Finished, ReadJob } from '../job.js';
+import { JsonRows } from '../json/rows.js';
+import { PADDING, type Table } from '../table.js';
+import type { Block, Layout, Parsed, RowParser } from './layout.js';
+
+export type BlockResult = Parsed & Finished;
+
+function rowParser(layout: Layout, { outer }: ReadJob): RowParser {
+  if (layout.kind === 'json') return new JsonRows(layout, outer);
+  return layout.kind === 'csv' ? new CsvRows(layout, outer) : new ConsoleRows(layout, outer);
+}
+
+/** Turns a block of text into finished rows. It needs nothing of earlier blocks, so any thread can do it. */
+export class BlockParser {
+  readonly #rows: RowParser;
+  readonly #finisher: Finisher;
+
+  constructor(layout: Layout, job: ReadJob) {
+    this.#rows = rowParser(layout, job);
+    this.#finisher = new Finisher(job);
+  }
+
+  parse(table: Table, block: Block): BlockResult {
+    table.count = 0;
+    table.free = block.end;
+    table.reserve(PADDING)[block.end] = 0;
+    table.free += PADDING;
+    const { consumed, lines, problem } = this.#rows.parse(table, block);
+    const finished = this.#finisher.finish(table);
+    return { ...finished, consumed, lines, problem: finished.problem ?? problem };
+  }
+}

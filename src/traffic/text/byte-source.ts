@@ -1,0 +1,178 @@
+import { closeSync, createReadStream, openSync, readSync, statSync } from 'node:fs';
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { messageOf } from '../../errors.js';
+import { unreadable } from '../problem.js';
+
+const CHUNK_BYTES = 2 ** 18;
+const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
+
+interface Supply {
+  /** Gives 0 at the end. */
+  read(target: Buffer, at: number, length: number): number | Promise<number>;
+  close(): void;
+}
+
+function fileSupply(path: string): Supply {
+  const descriptor = openSync(path, 'r');
+  // A read from the page cache takes less time than handing it to another thread.
+  return {
+    read: (target, at, length) => readSync(descriptor, target, at, length, null),
+    close: () => closeSync(descriptor),
+  };
+}
+
+/** Unlike `copy`, `fill` stays a plain memcpy when the target is shared memory. */
+function copyInto(target: Buffer, at: number, source: Buffer, length: number): number {
+  const copied = Math.min(length, source.length);
+  if (copied > 0) target.fill(source, at, at + copied);
+  return copied;
+}
+
+function streamSupply(stream: Readable, onClose?: () => void): Supply {
+  const chunks: AsyncIterator<Buffer> = stream[Symbol.asyncIterator]();
+  let chunk: Buffer = Buffer.alloc(0);
+  return {
+    async read(target, at, length) {
+      while (chunk.length === 0) {
+        const next = await chunks.next();
+        if (next.done) return 0;
+        chunk = next.value;
+      }
+      const copied = copyInto(target, at, chunk, length);
+      chunk = chunk.subarray(copied);
+      return copied;
+    },
+    close() {
+      stream.destroy();
+      onClose?.();
+    },
+  };
+}
+
+/** Bytes read in order, which can be put back. */
+export class ByteSource {
+  readonly #supply: Supply;
+  /** The last comes next. */
+  readonly #returned: Buffer[] = [];
+  #isClosed = false;
+  /** Bytes taken so far, less those put back. */
+  position = 0;
+
+  constructor(
+    readonly name: string,
+    supply: Supply,
+    /** Known for a regular file, which can also be read again. */
+    readonly size?: number,
+    /** The file that these bytes are unpacked from. */
+    readonly packed?: ByteSource,
+  ) {
+    this.#supply = supply;
+  }
+
+  get fraction(): number | undefined {
+    return this.packed ? this.packed.fraction : this.size && Math.min(1, this.position / this.size);
+  }
+
+  get canReadAgain(): boolean {
+    return (this.packed ?? this).size !== undefined;
+  }
+
+  /** Gives less than `length` only at the end. */
+  async read(target: Buffer, length: number): Promise<number> {
+    let filled = 0;
+    while (filled < length && !this.#isClosed) {
+      const returned = this.#returned.pop();
+      const count = returned
+        ? copyInto(target, filled, returned, length - filled)
+        : await this.#readSupply(target, filled, length - filled);
+      if (count === 0) break;
+      if (returned && count < returned.length) this.#returned.push(returned.subarray(count));
+      filled += count;
+    }
+    this.position += filled;
+    return filled;
+  }
+
+  async take(length: number): Promise<Buffer> {
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(0, await this.read(bytes, length));
+  }
+
+  async peek(length: number): Promise<Buffer> {
+    const bytes = await this.take(length);
+    this.unread(bytes);
+    return bytes;
+  }
+
+  /** Keeps `bytes`, which must not change afterwards. */
+  unread(bytes: Buffer): void {
+    if (bytes.length > 0) this.#returned.push(bytes);
+    this.position -= bytes.length;
+  }
+
+  async *chunks(): AsyncGenerator<Buffer> {
+    for (let chunk = await this.take(CHUNK_BYTES); chunk.length > 0; chunk = await this.take(CHUNK_BYTES)) yield chunk;
+  }
+
+  close(): void {
+    if (!this.#isClosed) this.#supply.close();
+    this.#isClosed = true;
+  }
+
+  async #readSupply(target: Buffer, at: number, length: number): Promise<number> {
+    try {
+      return await this.#supply.read(target, at, length);
+    } catch (error) {
+      if (!this.packed) throw fileError(this.name, error);
+      throw unreadable(this.name, `its gzip data is cut short or damaged (${messageOf(error)}). Copy it again.`, error);
+    }
+  }
+}
+
+function fileError(path: string, error: unknown): Error {
+  const { code } = error as NodeJS.ErrnoException;
+  if (code === 'ENOENT') return unreadable(path, 'there is no such file. Check the path.', error);
+  return unreadable(path, code === 'EACCES' ? 'permission was denied.' : `${messageOf(error)}.`, error);
+}
+
+/** The size of a regular file, or undefined for a pipe. Throws for anything that cannot be read. */
+export function sizeOfFile(path: string): number | undefined {
+  if (path === '-') return undefined;
+  let stats: ReturnType<typeof statSync>;
+  try {
+    stats = statSync(path);
+  } catch (error) {
+    throw fileError(path, error);
+  }
+  if (stats.isDirectory())
+    throw unreadable(path, `it is a directory. Name its files, as in ${path.replace(/\/$/, '')}/*.`);
+  return stats.isFile() ? stats.size : undefined;
+}
+
+function openPacked(path: string): ByteSource {
+  if (path === '-') return new ByteSource('standard input', streamSupply(process.stdin));
+  const size = sizeOfFile(path);
+  try {
+    return new ByteSource(path, size === undefined ? streamSupply(createReadStream(path)) : fileSupply(path), size);
+  } catch (error) {
+    throw fileError(path, error);
+  }
+}
+
+/** Opens a file, or standard input for `-`, and unpacks it if it is gzipped. */
+export async function openBytes(path: string): Promise<ByteSource> {
+  const source = openPacked(path);
+  if (!GZIP_MAGIC.equals(await source.peek(GZIP_MAGIC.length))) return source;
+  // The mark lets zlib's thread work some chunks ahead of the parser.
+  const options = { chunkSize: 4 * CHUNK_BYTES, readableHighWaterMark: 16 * CHUNK_BYTES };
+  const gunzip = createGunzip(options);
+  // A failure also destroys `gunzip`, whose reader reports it.
+  pipeline(Readable.from(source.chunks(), { highWaterMark: 1 }), gunzip, () => {});
+  return new ByteSource(
+    source.name,
+    streamSupply(gunzip, () => source.close()),
+    undefined,
+    source,
+  );
+}
