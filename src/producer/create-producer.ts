@@ -26,7 +26,7 @@ const DEFAULTS = {
   compression: 'none',
   deliveryTimeoutMs: 120_000,
   lingerMs: 0,
-  maxBufferedBytes: 16 * 2 ** 20,
+  maxBufferedBytes: 32 * 2 ** 20,
   maxWaitingBytes: 512 * 2 ** 20,
   metadataMaxAgeMs: 5_000,
   onPartitionCountChange: undefined,

@@ -46,7 +46,7 @@ export interface ProducerOptions<K = Bytes, V = Bytes> {
   readonly deliveryTimeoutMs?: number;
   /** How long an idle producer waits for more records before it writes. Default 0. */
   readonly lingerMs?: number;
-  /** Past this, sends wait in line and `ready` does not resolve. Default 16 MiB. */
+  /** Past this, sends wait in line and `ready` does not resolve. Default 32 MiB. */
   readonly maxBufferedBytes?: number;
   /** Past this much waiting in line, `send` rejects with BUFFER_FULL. Default 512 MiB. */
   readonly maxWaitingBytes?: number;

@@ -1,0 +1,3 @@
+import { testDocExamples } from '../support/doc-examples.js';
+
+for (const page of ['producer', 'partitioning', 'serializers']) testDocExamples(`docs/${page}.md`);
