@@ -57,6 +57,26 @@ async function batchAt(firstOffset, ...keys) {
   return batch;
 }
 
+const FUZZ_RUNS = Number(process.env.FUZZ_RUNS ?? 500);
+const edits = fc.array(
+  fc.tuple(fc.oneof(fc.nat(70), fc.nat()), fc.oneof(fc.nat(255), fc.constantFrom(0, 1, 128, 255))),
+  {
+    maxLength: 4,
+  },
+);
+
+function expectRecordsOrClearError(batch) {
+  let decoded;
+  try {
+    decoded = decodeBatches(batch, at, []);
+  } catch (error) {
+    expect(error.message).toMatch(/^orders\[3\] offset 0 is (in a damaged batch|stored in the format)/);
+    return;
+  }
+  const offsets = [-1, ...decoded.records.map(({ offset }) => offset), decoded.nextOffset];
+  expect(offsets.every((offset, index) => index === 0 || offset > offsets[index - 1])).toBe(true);
+}
+
 /** Comparing Buffers member by member is slow. */
 const asText = (value) => JSON.stringify(value, ['offset', 'timestamp', 'key', 'value', 'headers', 'data']);
 
@@ -118,6 +138,53 @@ describe('the record batch codec', () => {
       }),
       { numRuns: 500 },
     ));
+
+  it('refuses a count of records that is too low, which would lose the rest', async () => {
+    const batch = await batchAt(0, 'a', 'b');
+    batch.writeInt32BE(1, AT.recordCount);
+    batch.writeUInt32BE(checksumOf(batch), AT.checksum);
+    expect(() => decodeBatches(batch, at, [])).toThrow(/as many records as it says/);
+  });
+
+  it('survives damage anywhere in a batch of any codec, and reads a sound one afterwards', () =>
+    fc.assert(
+      fc.asyncProperty(records, codec, edits, fc.option(fc.nat(7)), async (records, compression, edits, claimed) => {
+        const sound = await encode(records, compression);
+        const batch = Buffer.from(sound);
+        for (const [position, byte] of edits) batch[AT.attributes + (position % (batch.length - AT.attributes))] = byte;
+        if (claimed !== null) batch[AT.attributes + 1] = claimed;
+        batch.writeUInt32BE(checksumOf(batch), AT.checksum);
+        expectRecordsOrClearError(batch);
+        expect(decodeBatches(sound, at, []).records).toHaveLength(records.length);
+      }),
+      { numRuns: FUZZ_RUNS },
+    ));
+
+  it('survives any bytes', () =>
+    fc.assert(
+      fc.property(fc.uint8Array({ minLength: AT.leaderEpoch, size: 'medium' }), fc.boolean(), (bytes, isFramed) => {
+        const batch = Buffer.from(bytes);
+        if (isFramed) batch.writeUInt32BE(batch.length - AT.leaderEpoch, AT.length);
+        if (isFramed && batch.length >= AT.attributes) {
+          batch[AT.format] = 2;
+          batch.writeUInt32BE(checksumOf(batch), AT.checksum);
+        }
+        expectRecordsOrClearError(batch);
+      }),
+      { numRuns: FUZZ_RUNS },
+    ));
+
+  it('leaves batches for later once a reply has expanded past its allowance', async () => {
+    const batches = [];
+    for (let offset = 0; offset < 5; offset++) {
+      batches.push(await encode([{ ...record('k'), value: Buffer.alloc(2 ** 20) }], 'gzip'));
+      batches[offset].writeBigInt64BE(BigInt(offset));
+    }
+    const allowance = { plainBytes: 1.5 * 2 ** 20 };
+    const decode = () => decodeBatches(Buffer.concat(batches), at, [], allowance);
+    expect(decode()).toMatchObject({ nextOffset: 2, wireBytes: batches[0].length + batches[1].length });
+    expect(decode()).toEqual({ records: [], nextOffset: 0, wireBytes: 0 });
+  });
 
   it('says so when a batch has the format of Kafka before 0.11', async () => {
     const batch = await batchAt(0, 'a');

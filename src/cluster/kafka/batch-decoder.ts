@@ -13,10 +13,22 @@ export interface AbortedTransaction {
 export interface DecodedRecords {
   readonly records: StoredRecord[];
   readonly nextOffset: number;
+  readonly wireBytes: number;
+}
+
+/** What is left for all the partitions of one reply. A few compressed megabytes can hold gigabytes. */
+export interface Allowance {
+  plainBytes: number;
 }
 
 const NO_HEADERS: readonly Header[] = Object.freeze([]);
 const ABORT_MARKER = 0;
+
+/** What `subarray` makes. It is five times as quick as `Buffer.from`, which is most of the cost of a small record. */
+const BufferView: new (memory: ArrayBufferLike, start: number, length: number) => Buffer = Reflect.get(
+  Buffer,
+  Symbol.species,
+);
 
 const readInt64 = (bytes: Buffer, at: number): number => bytes.readInt32BE(at) * 2 ** 32 + bytes.readUInt32BE(at + 4);
 
@@ -48,7 +60,7 @@ class Cursor {
 
   field(): Buffer | null {
     const length = this.varint();
-    return length < 0 ? null : Buffer.from(this.#memory, this.#start + this.#take(length), length);
+    return length < 0 ? null : new BufferView(this.#memory, this.#start + this.#take(length), length);
   }
 
   /** `usual` is what the record before had here. Comparing is cheaper than decoding it again. */
@@ -79,21 +91,28 @@ function readHeaders(cursor: Cursor, before: readonly Header[]): readonly Header
   return headers;
 }
 
-function readRecords(batch: Buffer, fromOffset: number, into: StoredRecord[]): void {
+/** Returns their size without compression. */
+function readRecords(batch: Buffer, fromOffset: number, into: StoredRecord[]): number {
   const attributes = batch.readInt16BE(AT.attributes);
   const count = batch.readInt32BE(AT.recordCount);
   // Compaction keeps a producer's last batch even when it has emptied it.
-  if (count === 0) return;
+  if (count === 0) return 0;
   const firstOffset = readInt64(batch, AT.firstOffset);
   const firstTimestamp = readInt64(batch, AT.firstTimestamp);
   const appendTime = attributes & LOG_APPEND_TIME ? readInt64(batch, AT.maxTimestamp) : undefined;
-  const cursor = new Cursor(decompress(attributes & CODEC_MASK, batch.subarray(AT.records)));
+  const plain = decompress(attributes & CODEC_MASK, batch.subarray(AT.records));
+  const cursor = new Cursor(plain);
+  const lastOffset = firstOffset + batch.readInt32BE(AT.lastOffsetDelta);
   let headers = NO_HEADERS;
+  let previous = firstOffset - 1;
   for (let index = 0; index < count; index++) {
     const end = cursor.varint() + cursor.at;
     cursor.at++;
     const createTime = firstTimestamp + cursor.varint();
     const offset = firstOffset + cursor.varint();
+    if (end < cursor.at) throw new Error('a record is shorter than its head');
+    if (offset <= previous || offset > lastOffset) throw new Error('its offsets are out of order');
+    previous = offset;
     if (offset < fromOffset) {
       cursor.at = end;
       continue;
@@ -104,6 +123,8 @@ function readRecords(batch: Buffer, fromOffset: number, into: StoredRecord[]): v
     if (cursor.at !== end) throw new Error('a record is not as long as it says');
     into.push({ offset, timestamp: appendTime ?? createTime, key, value, headers });
   }
+  if (cursor.at !== plain.length) throw new Error('it does not hold as many records as it says');
+  return plain.length;
 }
 
 /** Follows which producers are inside an aborted transaction as the log goes by. */
@@ -142,16 +163,18 @@ function unreadable(batch: Buffer, at: PartitionOffset, cause: unknown): Cluster
   return new ClusterError(message, { code: 'CORRUPT_MESSAGE', retriable: true, at, cause });
 }
 
-/** Stops before a batch that is cut off by the size limit or damaged, and throws only if a damaged one comes first. */
+/** Stops before a batch that is cut off, past the allowance or damaged, and throws only if a damaged one comes first. */
 export function decodeBatches(
   bytes: Buffer,
   from: PartitionOffset,
   aborted: readonly AbortedTransaction[],
+  allowance: Allowance = { plainBytes: Number.POSITIVE_INFINITY },
 ): DecodedRecords {
   const records: StoredRecord[] = [];
   const abortedProducers = new AbortedProducers(aborted);
   let nextOffset = from.offset;
   for (let start = 0; start + AT.leaderEpoch <= bytes.length; ) {
+    if (allowance.plainBytes <= 0) return { records, nextOffset, wireBytes: start };
     const end = start + AT.leaderEpoch + bytes.readUInt32BE(start + AT.length);
     if (end > bytes.length) break;
     const batch = bytes.subarray(start, end);
@@ -160,7 +183,7 @@ export function decodeBatches(
       if (batch[AT.format] !== FORMAT) throw new Error('its format is unknown');
       if (checksumOf(batch) !== batch.readUInt32BE(AT.checksum)) throw new Error('its checksum does not match');
       const lastOffset = readInt64(batch, AT.firstOffset) + batch.readInt32BE(AT.lastOffsetDelta);
-      if (abortedProducers.admits(batch, lastOffset)) readRecords(batch, nextOffset, records);
+      if (abortedProducers.admits(batch, lastOffset)) allowance.plainBytes -= readRecords(batch, nextOffset, records);
       nextOffset = Math.max(nextOffset, lastOffset + 1);
     } catch (cause) {
       if (nextOffset === from.offset) throw unreadable(batch, from, cause);
@@ -169,5 +192,5 @@ export function decodeBatches(
     }
     start = end;
   }
-  return { records, nextOffset };
+  return { records, nextOffset, wireBytes: bytes.length };
 }

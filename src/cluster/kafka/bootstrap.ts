@@ -2,20 +2,23 @@ import { ClusterError } from '../port.js';
 import { type Brokers, type Metadata, metadataRequest } from './brokers.js';
 import {
   apiVersionsV1,
-  createTopicsV4,
   fetchV11,
   joinGroupV5,
-  metadataV8,
+  listOffsetsV4,
+  metadataV7,
+  offsetCommitV7,
   offsetFetchV7,
-  produceV8,
+  produceV7,
 } from './library.js';
 import type { LinkPool } from './link-pool.js';
 import { type Address, formatAddress } from './options.js';
 
-type Versions = apiVersionsV1.ApiVersionsResponse['apiKeys'];
+export type Versions = apiVersionsV1.ApiVersionsResponse['apiKeys'];
 
-/** keylane speaks one version of each request, chosen to be in every Kafka from 2.5 to 4.x. These are the newest of them. */
-const NEEDED = [produceV8.api, fetchV11.api, metadataV8.api, joinGroupV5.api, offsetFetchV7.api, createTopicsV4.api];
+/** keylane speaks one version of each request, chosen to be in every Kafka from 2.5 to 4.x. It cannot work without these. */
+const NEEDED = [produceV7, fetchV11, listOffsetsV4, metadataV7, joinGroupV5, offsetCommitV7, offsetFetchV7].map(
+  ({ api }) => api,
+);
 
 export function offers(versions: Versions, api: { key: number; version: number }): boolean {
   return versions.some(
@@ -60,11 +63,15 @@ function summary({ errors }: { errors: ClusterError[] }, nextStep: string): Clus
 
 /** Asks every given broker at once, so that a dead one costs no time. Returns the request versions on offer. */
 export async function bootstrap(brokers: Brokers): Promise<Versions> {
-  const { seeds, connectTimeoutMs } = brokers.settings;
+  const { seeds, connectTimeoutMs, tls } = brokers.settings;
   const pool = brokers.openPool();
   try {
     const [versions, metadata] = await Promise.any(seeds.map((seed) => greet(brokers, pool, seed))).catch((errors) => {
-      throw summary(errors, 'Check the address, and that the broker is running.');
+      const hasHungUp = errors.errors.some(({ message }: ClusterError) =>
+        /closed|reset|hung up|no answer/.test(message),
+      );
+      const doubt = hasHungUp ? `it is a Kafka port ${tls ? 'with' : 'without'} TLS` : 'the broker is running';
+      throw summary(errors, `Check the address, and that ${doubt}.`);
     });
     brokers.learn(metadata);
     const advertised = metadata.brokers.slice(0, 3);

@@ -7,6 +7,8 @@ export interface Attempt {
   readonly to: string;
   /** The operation that an ACL must allow for it. */
   readonly needs?: 'Read' | 'Write' | 'Describe' | 'DescribeConfigs' | 'Create' | 'Alter' | 'Delete';
+  /** Where that right is needed, if the broker's error code names something else. */
+  readonly on?: 'topic';
 }
 
 /** A reply, or the part of one that concerns one topic, partition or group. */
@@ -28,7 +30,7 @@ const NEXT_STEPS: Readonly<Record<string, string>> = {
 function nextStep(code: string, attempt: Attempt): string | undefined {
   const resource = /^(TOPIC|GROUP|CLUSTER)_AUTHORIZATION_FAILED$/.exec(code)?.[1].toLowerCase();
   if (!resource) return NEXT_STEPS[code];
-  return `Grant this user the ${attempt.needs ?? 'Describe'} right on the ${resource}.`;
+  return `Grant this user the ${attempt.needs ?? 'Describe'} right on the ${attempt.on ?? resource}.`;
 }
 
 /** The broker's own text is preferred, as it is the more specific. */

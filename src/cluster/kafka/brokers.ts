@@ -3,12 +3,12 @@ import { backoffMs, realClock, sleep } from '../../clock.js';
 import { hasCode } from '../../errors.js';
 import { ClusterError, isRetriable } from '../port.js';
 import { closedError, succeeded } from './broker-errors.js';
-import { findCoordinatorV2, metadataV8 } from './library.js';
+import { findCoordinatorV2, metadataV7 } from './library.js';
 import type { Request } from './link.js';
 import { LinkPool, type PoolOwner } from './link-pool.js';
 import { type Address, formatAddress, type Settings } from './options.js';
 
-export type Metadata = metadataV8.MetadataResponse;
+export type Metadata = metadataV7.MetadataResponse;
 
 const AVOID_FAILED_MS = 30_000;
 const MIN_ROTATION_GAP_MS = 2000;
@@ -17,7 +17,7 @@ const NEW_TOPIC_GRACE_MS = 500;
 const GROUP_COORDINATOR = 0;
 
 export function metadataRequest(topics: readonly string[] | null): Request<Metadata> {
-  return (connection, done) => metadataV8.api(connection, topics && [...topics], false, false, false, done);
+  return (connection, done) => metadataV7.api(connection, topics && [...topics], false, false, done);
 }
 
 /** Where the brokers are, which one to ask, and every connection to them. */

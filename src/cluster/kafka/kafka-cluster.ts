@@ -13,12 +13,12 @@ import type {
   TopicSettings,
   Writer,
 } from '../port.js';
-import { bootstrap, offers } from './bootstrap.js';
+import { bootstrap, offers, type Versions } from './bootstrap.js';
 import { Brokers } from './brokers.js';
 import { readCommits, writeCommits } from './commits.js';
 import { KafkaGroupChannel } from './group-channel.js';
 import { deleteGroup, describeGroup, listGroups } from './groups.js';
-import { consumerGroupDescribeV0 } from './library.js';
+import { consumerGroupDescribeV0, produceV7, produceV8 } from './library.js';
 import { deleteRecords, listOffsets } from './offsets.js';
 import type { Settings } from './options.js';
 import { KafkaReader } from './reader.js';
@@ -28,16 +28,16 @@ import { KafkaWriter } from './writer.js';
 export class KafkaCluster implements Cluster {
   readonly clock: Clock = realClock;
   readonly #brokers: Brokers;
-  readonly #hasBrokerAssignedGroups: boolean;
+  readonly #versions: Versions;
 
   static async connect(settings: Settings): Promise<KafkaCluster> {
     const brokers = new Brokers(settings);
-    return new KafkaCluster(brokers, offers(await bootstrap(brokers), consumerGroupDescribeV0.api));
+    return new KafkaCluster(brokers, await bootstrap(brokers));
   }
 
-  private constructor(brokers: Brokers, hasBrokerAssignedGroups: boolean) {
+  private constructor(brokers: Brokers, versions: Versions) {
     this.#brokers = brokers;
-    this.#hasBrokerAssignedGroups = hasBrokerAssignedGroups;
+    this.#versions = versions;
   }
 
   async listBrokers(): Promise<number[]> {
@@ -88,7 +88,7 @@ export class KafkaCluster implements Cluster {
   }
 
   describeGroup(group: string): Promise<GroupDescription> {
-    return describeGroup(this.#brokers, group, this.#hasBrokerAssignedGroups);
+    return describeGroup(this.#brokers, group, offers(this.#versions, consumerGroupDescribeV0.api));
   }
 
   deleteGroup(group: string): Promise<void> {
@@ -104,7 +104,8 @@ export class KafkaCluster implements Cluster {
   }
 
   openWriter({ compression = 'none' }: { readonly compression?: Compression } = {}): Writer {
-    return new KafkaWriter(this.#brokers, compression);
+    // Version 8 only adds the broker's reason for refusing a record, and Redpanda ends at 7.
+    return new KafkaWriter(this.#brokers, compression, offers(this.#versions, produceV8.api) ? produceV8 : produceV7);
   }
 
   openReader(): Reader {

@@ -3,7 +3,7 @@ import type { Isolation, LeaderOffset, LogPosition, PartitionOffset, TopicPartit
 import { brokerError, succeeded } from './broker-errors.js';
 import type { Brokers } from './brokers.js';
 import { byTopic, entryFinder } from './by-topic.js';
-import { deleteRecordsV1, listOffsetsV5 } from './library.js';
+import { deleteRecordsV1, listOffsetsV4 } from './library.js';
 import { readTopics } from './topics.js';
 
 export const ISOLATION_LEVELS: Readonly<Record<Isolation, number>> = { uncommitted: 0, committed: 1 };
@@ -55,8 +55,8 @@ function readOffsets(
       currentLeaderEpoch: at.leaderEpoch,
       timestamp,
     }));
-    const reply = await brokers.call<listOffsetsV5.ListOffsetsResponse>(brokers.addressOf(leader), (connection, done) =>
-      listOffsetsV5.api(connection, NOT_A_REPLICA, ISOLATION_LEVELS[isolation], topics, done),
+    const reply = await brokers.call<listOffsetsV4.ListOffsetsResponse>(brokers.addressOf(leader), (connection, done) =>
+      listOffsetsV4.api(connection, NOT_A_REPLICA, ISOLATION_LEVELS[isolation], topics, done),
     );
     const find = entryFinder(reply.topics);
     return share.map((at) => {

@@ -27,6 +27,9 @@ interface FetchReply {
 }
 
 const NO_SESSION = [0, -1] as const;
+/** Batches that would take a reply past both of these are left for the next fetch. */
+const MIN_PLAIN_BYTES = 16 * 2 ** 20;
+const MAX_EXPANSION = 8;
 const MAX_INT32 = 2 ** 31 - 1;
 
 const int32 = (value: number): number => Math.min(MAX_INT32, Math.ceil(value));
@@ -97,15 +100,16 @@ export class KafkaReader implements Reader {
       maxWaitMs + this.#brokers.settings.requestTimeoutMs,
     );
     const find = entryFinder(succeeded(reply, { to: `read from broker ${broker}`, needs: 'Read' }).topics);
+    const allowance = { plainBytes: Math.max(MIN_PLAIN_BYTES, MAX_EXPANSION * maxBytes) };
     return partitions.map((from) => {
       const entry = find(from);
       // Over a quota, the reply is empty. That must not pass for the end of the log.
       if (!entry && reply.throttleTimeMs > 0) return throttled(from, reply.throttleTimeMs);
       try {
         if (entry?.errorCode !== 0) throw errorIn(entry, { to: `read ${formatCoordinate(from)}`, needs: 'Read' });
-        const { records, nextOffset } = decodeBatches(entry.batches, from, entry.aborted);
+        const { records, nextOffset, wireBytes } = decodeBatches(entry.batches, from, entry.aborted, allowance);
         const endOffset = Number(isolation === 'committed' ? entry.lastStableOffset : entry.highWatermark);
-        return { records, nextOffset, endOffset, wireBytes: entry.batches.length };
+        return { records, nextOffset, endOffset, wireBytes };
       } catch (error) {
         this.#brokers.noteRefusal(error as ClusterError);
         return { error: error as ClusterError };

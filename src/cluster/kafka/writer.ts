@@ -5,14 +5,14 @@ import { errorIn, succeeded } from './broker-errors.js';
 import type { Brokers } from './brokers.js';
 import { byTopic, entryFinder } from './by-topic.js';
 import { type Compressor, compressorFor } from './compression.js';
-import { createAPI, initProducerIdV1, produceV8, Writer as WireWriter } from './library.js';
+import { createAPI, initProducerIdV1, type produceV7, type produceV8, Writer as WireWriter } from './library.js';
 import type { LinkPool } from './link-pool.js';
 
 const ACKS_ALL = -1;
 /** The broker gives up on its replicas a little before we would give up on it, so that its reason reaches us. */
 const REPLICATION_SHARE_OF_TIMEOUT = 0.8;
 
-/** As the library's request of this version, but with batches from our encoder. */
+/** As the library's request of these versions, but with batches from our encoder. */
 async function createRequest(
   batches: readonly WriteBatch[],
   compressor: Compressor,
@@ -31,21 +31,27 @@ async function createRequest(
   return wire;
 }
 
-const produceApi = createAPI<Parameters<typeof createRequest>, produceV8.ProduceResponse>(
-  produceV8.api.key,
-  produceV8.api.version,
-  createRequest,
-  produceV8.parseResponse,
-  false,
-  false,
-);
+type ProduceVersion = typeof produceV7 | typeof produceV8;
+type ProduceReply = produceV7.ProduceResponse;
+
+const produceApi = ({ api, parseResponse }: ProduceVersion) =>
+  createAPI<Parameters<typeof createRequest>, ProduceReply>(
+    api.key,
+    api.version,
+    createRequest,
+    parseResponse,
+    false,
+    false,
+  );
 
 export class KafkaWriter implements Writer {
   readonly #brokers: Brokers;
   readonly #compressor: Compressor;
   readonly #pool: LinkPool;
+  readonly #produce: ReturnType<typeof produceApi>;
 
-  constructor(brokers: Brokers, compression: Compression) {
+  constructor(brokers: Brokers, compression: Compression, version: ProduceVersion) {
+    this.#produce = produceApi(version);
     this.#brokers = brokers;
     this.#compressor = compressorFor(compression);
     this.#pool = brokers.openPool();
@@ -56,15 +62,15 @@ export class KafkaWriter implements Writer {
       this.#brokers.any(),
       (connection, done) => initProducerIdV1.api(connection, null, 0, -1n, -1, done),
     );
-    const { producerId, producerEpoch } = succeeded(reply, { to: 'start a producer', needs: 'Write' });
+    // A broker grants an id to whoever may write to some topic, and blames the cluster's rights when it refuses.
+    const { producerId, producerEpoch } = succeeded(reply, { to: 'start a producer', needs: 'Write', on: 'topic' });
     return { id: producerId, epoch: producerEpoch };
   }
 
   async write(broker: number, batches: readonly WriteBatch[]): Promise<WriteResult[]> {
     const timeoutMs = Math.ceil(this.#brokers.settings.requestTimeoutMs * REPLICATION_SHARE_OF_TIMEOUT);
-    const { responses } = await this.#pool.call<produceV8.ProduceResponse>(
-      this.#brokers.addressOf(broker),
-      (connection, done) => produceApi(connection, batches, this.#compressor, timeoutMs, done),
+    const { responses } = await this.#pool.call<ProduceReply>(this.#brokers.addressOf(broker), (connection, done) =>
+      this.#produce(connection, batches, this.#compressor, timeoutMs, done),
     );
     const find = entryFinder(
       responses.map(({ name, partitionResponses }) => ({
