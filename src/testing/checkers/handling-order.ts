@@ -13,7 +13,7 @@ export class HandlingOrder {
   readonly #violations: Violations;
   readonly #conflating: boolean;
   /** By lane: the last record that finished in its turn, and who finished it. */
-  readonly #positions = new Map<number, { id: number; member: string }>();
+  readonly #positions: { id: number; member: string }[] = [];
 
   constructor(ledger: Ledger, violations: Violations, conflating: boolean) {
     this.#ledger = ledger;
@@ -27,8 +27,8 @@ export class HandlingOrder {
     const lane = ledger.lane(id);
     // A send that failed may still land, at any later time.
     if (lane === NONE || ledger.hasAny(id, Mark.sendFailed)) return;
-    const position = this.#positions.get(lane) ?? { id: NONE, member };
-    this.#positions.set(lane, position);
+    while (this.#positions.length <= lane) this.#positions.push({ id: NONE, member });
+    const position = this.#positions[lane];
 
     if (id > position.id) {
       const due = this.#conflating ? id : this.#firstDue(position.id, id);

@@ -1,5 +1,5 @@
 import type { TopicPartition } from '../../cluster/port.js';
-import { formatCoordinate, formatPartition, type RecordCoordinate } from '../../errors.js';
+import { formatCoordinate, type RecordCoordinate } from '../../errors.js';
 import { invalidOption } from '../../option-checks.js';
 import { formatKey } from '../../partitioning/key-text.js';
 
@@ -22,6 +22,8 @@ const MARKS = 3;
 const PLACE = 4;
 const FIELDS = 5;
 
+const latin1 = (key: string | Uint8Array): string => (Buffer.isBuffer(key) ? key : Buffer.from(key)).toString('latin1');
+
 /** What is known of each record, in 28 bytes. Ids count from 0 in the order of sending. */
 export class Ledger {
   size = 0;
@@ -31,15 +33,18 @@ export class Ledger {
   readonly #laneNames: string[] = [];
   readonly #firstOfLane: number[] = [];
   readonly #lastOfLane: number[] = [];
-  readonly #placeNumbers = new Map<string, number>();
+  readonly #placeNumbers = new Map<string, number[]>();
   readonly #places: TopicPartition[] = [];
 
   add(laneKey: string | Uint8Array | null): number {
     const id = this.size++;
     if (id === this.#offsets.length) this.#grow();
-    const lane = laneKey === null ? NONE : this.#laneNumber(Buffer.from(laneKey).toString('latin1'), id);
+    const lane = laneKey === null ? NONE : this.#laneNumber(latin1(laneKey), id);
     const previous = lane === NONE ? NONE : this.#lastOfLane[lane];
-    this.#fields.set([lane, previous, NONE, 0, NONE], id * FIELDS);
+    this.#fields[id * FIELDS + LANE] = lane;
+    this.#fields[id * FIELDS + PREVIOUS] = previous;
+    this.#fields[id * FIELDS + NEXT] = NONE;
+    this.#fields[id * FIELDS + PLACE] = NONE;
     if (previous !== NONE) this.#fields[previous * FIELDS + NEXT] = id;
     if (lane !== NONE) this.#lastOfLane[lane] = id;
     return id;
@@ -87,9 +92,10 @@ export class Ledger {
   }
 
   placeNumber({ topic, partition }: TopicPartition): number {
-    const name = formatPartition({ topic, partition });
-    if (!this.#placeNumbers.has(name)) this.#placeNumbers.set(name, this.#places.push({ topic, partition }) - 1);
-    return this.#placeNumbers.get(name) as number;
+    if (!this.#placeNumbers.has(topic)) this.#placeNumbers.set(topic, []);
+    const numbers = this.#placeNumbers.get(topic) as number[];
+    numbers[partition] ??= this.#places.push({ topic, partition }) - 1;
+    return numbers[partition];
   }
 
   confirm(id: number, at: RecordCoordinate): void {

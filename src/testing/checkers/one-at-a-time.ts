@@ -6,11 +6,13 @@ interface Running {
   readonly member: string;
 }
 
+const IDLE: readonly Running[] = [];
+
 /** A lane runs one handler at a time, across all members. */
 export class OneAtATime {
   readonly #ledger: Ledger;
   readonly #violations: Violations;
-  readonly #byLane = new Map<number, readonly Running[]>();
+  readonly #byLane: (readonly Running[])[] = [];
 
   constructor(ledger: Ledger, violations: Violations) {
     this.#ledger = ledger;
@@ -21,15 +23,17 @@ export class OneAtATime {
     const ledger = this.#ledger;
     const lane = ledger.lane(id);
     if (lane === NONE) return;
-    const running = this.#byLane.get(lane) ?? [];
+    while (this.#byLane.length <= lane) this.#byLane.push(IDLE);
+    const running = this.#byLane[lane];
     if (running.length > 0) {
       this.#violations.add('overlapping', () => `${ledger.describe(id)} ran beside ${ledger.describe(running[0].id)}`);
     }
-    this.#byLane.set(lane, [...running, { id, member }]);
+    this.#byLane[lane] = running === IDLE ? [{ id, member }] : [...running, { id, member }];
   }
 
   ended(id: number, member: string): void {
-    this.#remove(this.#ledger.lane(id), (each) => each.id === id && each.member === member);
+    const lane = this.#ledger.lane(id);
+    if (lane !== NONE) this.#remove(lane, (each) => each.id === id && each.member === member);
   }
 
   memberLost(member: string): void {
@@ -37,8 +41,7 @@ export class OneAtATime {
   }
 
   #remove(lane: number, isOver: (running: Running) => boolean): void {
-    const left = this.#byLane.get(lane)?.filter((each) => !isOver(each));
-    if (left?.length) this.#byLane.set(lane, left);
-    else this.#byLane.delete(lane);
+    const running = this.#byLane[lane] ?? IDLE;
+    if (running !== IDLE) this.#byLane[lane] = running.every(isOver) ? IDLE : running.filter((each) => !isOver(each));
   }
 }
