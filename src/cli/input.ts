@@ -10,6 +10,8 @@ export interface InputFlags extends ConnectionFlags {
   readonly since?: string;
   readonly until?: string;
   readonly sample?: number;
+  /** The command's own flag, if it has one. A live topic is then sampled to fit it, not cut off unevenly. */
+  readonly limit?: number;
   readonly avroSchema?: string;
   readonly schemaRegistry?: string;
   readonly dateOrder?: DateOrder;
@@ -95,6 +97,9 @@ export async function withTraffic<T>(
   const sinceMs = await momentMs('--since', flags.since, Date.now());
   const untilMs = await momentMs('--until', flags.until, Date.now());
   return withCluster(flags, async (cluster) =>
-    run(await openTraffic({ cluster, topic, sinceMs, untilMs, sampleRecords: flags.sample, ...decoding }), cluster),
+    run(
+      await openTraffic({ cluster, topic, sinceMs, untilMs, sampleRecords: flags.sample ?? flags.limit, ...decoding }),
+      cluster,
+    ),
   );
 }

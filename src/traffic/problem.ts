@@ -1,4 +1,4 @@
-import { KeylaneError } from '../errors.js';
+import { KeylaneError, messageOf } from '../errors.js';
 
 /** A fault in the input. It is plain data, since it may cross from a thread that does not know its place in the file. */
 export interface Problem {
@@ -18,4 +18,10 @@ export function problemError(input: string, problem: Problem, linesBefore: numbe
 
 export function unreadable(input: string, reason: string, cause?: unknown): KeylaneError {
   return new KeylaneError(`Cannot read ${input}: ${reason}`, { code: 'UNREADABLE_INPUT', cause });
+}
+
+export function fileError(path: string, error: unknown): Error {
+  const { code } = error as NodeJS.ErrnoException;
+  if (code === 'ENOENT') return unreadable(path, 'there is no such file. Check the path.', error);
+  return unreadable(path, code === 'EACCES' ? 'permission was denied.' : `${messageOf(error)}.`, error);
 }

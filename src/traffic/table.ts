@@ -4,6 +4,8 @@ import { type Column, NULL_CELL } from './record-batch.js';
 export const PADDING = 32;
 /** Not a power of two, or the columns would compete for the same cache lines. */
 const FIRST_CAPACITY = 1040;
+/** Up to here a loop is quicker than a call into the runtime. */
+const SHORT_COPY_BYTES = 64;
 
 const NUMBERS = ['sizes', 'timesMs', 'partitions', 'offsets'] as const;
 type NumberColumn = (typeof NUMBERS)[number];
@@ -14,6 +16,13 @@ export type TableState = Pick<Table, 'width' | 'capacity' | 'count' | 'free' | '
 };
 
 export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+
+/** Unlike `copy`, `fill` stays a plain memcpy when the target is shared memory. */
+export function copyInto(target: Buffer, at: number, source: Uint8Array, length: number): number {
+  const copied = Math.min(length, source.length);
+  if (copied > 0) target.fill(source, at, at + copied);
+  return copied;
+}
 
 /** Rows being read. A cell is a range of `bytes`: first comes a block of input, then the cells made from it. */
 export class Table {
@@ -104,7 +113,9 @@ export class Table {
     const start = this.free;
     if (typeof value === 'string') this.free += this.reserve(3 * value.length).write(value, start);
     else {
-      this.reserve(value.length).set(value, start);
+      const bytes = this.reserve(value.length);
+      if (value.length > SHORT_COPY_BYTES) copyInto(bytes, start, value, value.length);
+      else for (let at = 0; at < value.length; at++) bytes[start + at] = value[at];
       this.free += value.length;
     }
     this.set(column, row, start, this.free);

@@ -4,11 +4,11 @@ import type { Finished, ReadJob, TimeJob } from '../job.js';
 import type { Problem } from '../problem.js';
 import { NULL_CELL } from '../record-batch.js';
 import type { Table } from '../table.js';
+import { putTime } from '../values.js';
 import { TimeReader } from './times.js';
 
 /** What exports write for a missing time. */
 const NO_TIME = /^\s*(?:|-1|-|null|none|na|n\/a|nan|nat|\\n)\s*$/i;
-const MAX_REMEMBERED_TIMES = 4096;
 
 function joinParts(table: Table, column: number, partColumns: readonly number[]): void {
   const parts = partColumns.map((part) => table.column(part));
@@ -45,18 +45,15 @@ function readTimes(table: Table, { column, dateOrder }: TimeJob, timesMs: Float6
   return unread;
 }
 
-/** A rounded time is a key in ISO 8601, such as `2024-01-31T09:00:00Z`. */
 function roundTimes(table: Table, column: number, timesMs: Float64Array, unitMs: number): void {
   const { starts, ends } = table.column(column);
-  const rowsByTime = new Map<number, number>();
+  let previous = Number.NaN;
   for (let row = 0; row < table.count; row++) {
     const units = Math.floor(timesMs[row] / unitMs);
-    const earlier = rowsByTime.get(units);
-    if (earlier !== undefined) table.set(column, row, starts[earlier], ends[earlier]);
-    else {
-      table.put(column, row, Number.isNaN(units) ? null : new Date(units * unitMs).toISOString().replace('.000', ''));
-      if (rowsByTime.size < MAX_REMEMBERED_TIMES) rowsByTime.set(units, row);
-    }
+    if (units === previous) table.set(column, row, starts[row - 1], ends[row - 1]);
+    else if (Number.isNaN(units)) table.put(column, row, null);
+    else putTime(table, column, row, units * unitMs);
+    previous = units;
   }
 }
 

@@ -91,9 +91,13 @@ export class ColumnPlan {
     const { dump } = this.catalogue;
     if (!dump) return undefined;
     const headers = [...this.#wanted.header];
-    const parts = Object.entries(dump.envelope).filter(
-      ([part]) => part !== 'timestamp' && (part !== 'headers' || headers.length > 0),
-    );
+    const { value, valueSize } = dump.envelope;
+    const isNeeded: Partial<Record<string, boolean>> = {
+      timestamp: false,
+      headers: headers.length > 0,
+      value: valueSize === undefined || this.#wanted.value.size > 0 || this.#wanted.outer.has(value as string),
+    };
+    const parts = Object.entries(dump.envelope).filter(([part]) => isNeeded[part] ?? true);
     const columns: Envelope<number> = Object.fromEntries(
       parts.map(([part, path]) => [part, this.column('outer', path)]),
     );

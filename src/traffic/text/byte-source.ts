@@ -2,7 +2,8 @@ import { closeSync, createReadStream, openSync, readSync, statSync } from 'node:
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { messageOf } from '../../errors.js';
-import { unreadable } from '../problem.js';
+import { fileError, unreadable } from '../problem.js';
+import { copyInto } from '../table.js';
 
 const CHUNK_BYTES = 2 ** 18;
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
@@ -20,13 +21,6 @@ function fileSupply(path: string): Supply {
     read: (target, at, length) => readSync(descriptor, target, at, length, null),
     close: () => closeSync(descriptor),
   };
-}
-
-/** Unlike `copy`, `fill` stays a plain memcpy when the target is shared memory. */
-function copyInto(target: Buffer, at: number, source: Buffer, length: number): number {
-  const copied = Math.min(length, source.length);
-  if (copied > 0) target.fill(source, at, at + copied);
-  return copied;
 }
 
 function streamSupply(stream: Readable, onClose?: () => void): Supply {
@@ -128,12 +122,6 @@ export class ByteSource {
       throw unreadable(this.name, `its gzip data is cut short or damaged (${messageOf(error)}). Copy it again.`, error);
     }
   }
-}
-
-function fileError(path: string, error: unknown): Error {
-  const { code } = error as NodeJS.ErrnoException;
-  if (code === 'ENOENT') return unreadable(path, 'there is no such file. Check the path.', error);
-  return unreadable(path, code === 'EACCES' ? 'permission was denied.' : `${messageOf(error)}.`, error);
 }
 
 /** The size of a regular file, or undefined for a pipe. Throws for anything that cannot be read. */
