@@ -103,10 +103,11 @@ export async function startSecureKafka() {
     async allow(user: string, ...rights: string[]) {
       const acls = rights.map((right) => {
         const [operation, type, name] = right.split(' ');
+        const isPrefix = /.\*$/.test(name);
         return {
           resourceType: ResourceTypes[type.toUpperCase()],
-          resourceName: name.replace(/\*$/, ''),
-          resourcePatternType: name.endsWith('*') ? ResourcePatternTypes.PREFIXED : ResourcePatternTypes.LITERAL,
+          resourceName: isPrefix ? name.slice(0, -1) : name,
+          resourcePatternType: isPrefix ? ResourcePatternTypes.PREFIXED : ResourcePatternTypes.LITERAL,
           principal: `User:${user}`,
           host: '*',
           operation: AclOperations[operation.replace('Configs', '_Configs').toUpperCase()],

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { copyFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -7,8 +8,11 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vites
 import { connect, createConsumer, createProducer, readConnectOptions } from '../../src/index.js';
 import { silentLogger } from '../../src/logger.js';
 import { guaranteeChecker } from '../../src/testing/index.js';
+import { runCli } from '../support/cli.js';
+import { testDocExamples } from '../support/doc-examples.js';
 import { uniqueName, waitFor } from '../support/helpers.js';
 import { describeJava } from '../support/kafka.js';
+import { testLeastRights } from './least-rights.js';
 import { PASSWORD, type SecureKafka, startSecureKafka, tokenFor } from './secure-kafka.js';
 
 const WRONG = 'wr0ng-secret';
@@ -167,20 +171,18 @@ describeJava('a secured broker', () => {
   });
 
   describe('with ACLs', () => {
-    it('names the right that a producer lacks, and needs no more than Write', async () => {
+    testLeastRights(() => ({ kafka, admin }));
+
+    it('names the right that a producer lacks', async () => {
       const [user, topic] = [uniqueName(), await newTopic()];
       const cluster = await openAs(user);
       await expect(sendOne(cluster, { topic })).rejects.toThrow(new RegExp(`${topic}.*Grant this user`));
       await kafka.allow(user, `Describe topic ${topic}`);
       await waitFor(() => cluster.describeTopics([topic]).catch(() => false));
       await expect(sendOne(cluster, { topic })).rejects.toThrow(/Grant this user the Write right on the topic/);
-      await kafka.allow(`${user}-w`, `Write topic ${topic}`);
-      const writer = await openAs(`${user}-w`);
-      await waitFor(() => writer.describeTopics([topic]).catch(() => false));
-      expect(await sendOne(writer, { topic })).toMatchObject({ offset: 0 });
     });
 
-    it('names the right that a consumer lacks, and needs no more than Read on the topic and the group', async () => {
+    it('names the right that a consumer lacks', async () => {
       const [user, topic] = [uniqueName(), await newTopic()];
       await sendOne(admin, { topic });
       const [cluster, options] = [await openAs(user), { topic, group: topic, logger: silentLogger }];
@@ -188,13 +190,6 @@ describeJava('a secured broker', () => {
       await kafka.allow(user, `Read topic ${topic}`);
       await waitFor(() => cluster.describeTopics([topic]).catch(() => false));
       await expect(handleOne(cluster, options)).rejects.toThrow(/Grant this user the Read right on the group/);
-      await kafka.allow(user, `Read group ${topic}`);
-      await waitFor(() => cluster.describeGroup(topic).catch(() => false));
-      const warnings = [];
-      const note = (message) => warnings.push(message);
-      await handleOne(cluster, { ...options, logger: { info() {}, warn: note, error: note } });
-      expect(await admin.readCommits(topic)).toMatchObject([{ offset: 1 }]);
-      expect(warnings.filter((message) => message.includes('AUTHORIZATION'))).toEqual([]);
     });
 
     it('tells a consumer that may see a topic but not read it', async () => {
@@ -283,6 +278,49 @@ describeJava('a secured broker', () => {
       await expectConnects(lines(PASSWORD));
       expect(forms[0]).toBe('grant_type=client_credentials&scope=kafka');
       await expect(expectConnects(lines(WRONG))).rejects.toThrow(/answered 401 and no token\. Check the client id/);
+    });
+  });
+
+  describe('serves the command line', () => {
+    const env = {};
+    beforeAll(async () => {
+      await admin.writeCommits('billing', [{ topic: await newTopic(), partition: 0, offset: 0, metadata: '' }]);
+      Object.assign(env, { KAFKA_BROKERS: at.tls, KAFKA_SSL_CA_LOCATION: kafka.path('ca.pem') });
+    });
+    const lag = (flags: string, env = {}, ...more: string[]) =>
+      runCli(['lag', '--group', 'billing', '--sample', '0s', ...flags.split(' '), ...more], {
+        cwd: kafka.directory,
+        env: { DEBUG: '*', KEYLANE_DEBUG: '1', ...env },
+      });
+    const overTls = () => `--brokers ${at.saslTls} --tls-ca ca.pem`;
+
+    it.each([
+      ['with mutual TLS', () => lag(`--brokers ${at.mutual} --tls-ca ca.pem --tls-cert admin.pem --tls-key admin.key`)],
+      ['with a password', () => lag(`${overTls()} --sasl-username admin --sasl-password ${PASSWORD}`)],
+      [
+        'with a password in the environment',
+        () =>
+          lag(`${overTls()} --sasl-mechanism SCRAM-SHA-256 --sasl-username admin`, { KAFKA_SASL_PASSWORD: PASSWORD }),
+      ],
+      ['with a token command', () => lag(`${overTls()} --sasl-token-command`, {}, `echo ${tokenFor('admin')}`)],
+    ])('%s', async (_, run) => {
+      expect(await run()).toEqual({ exitCode: 0, stdout: expect.stringContaining('billing'), stderr: '' });
+    });
+
+    it.each([
+      ['password', `--sasl-password=${WRONG}`, /refused the PLAIN login of "admin"/],
+      ['token command', `--sasl-token-command=false ${WRONG}`, /--sasl-token-command ended with exit code 1/],
+    ])('and keeps a wrong %s out of its debug output', async (_, flag, message) => {
+      const { exitCode, stdout, stderr } = await lag(`${overTls()} --sasl-username admin`, {}, flag);
+      expect([exitCode, stdout]).toEqual([1, '']);
+      expect(stderr).toMatch(message);
+      expect(stderr).not.toContain(WRONG);
+    });
+
+    testDocExamples('docs/connecting.md', {
+      env,
+      rewrite: (code) => code.replace('=kafka-1:9093', `=${at.saslTls}`).replaceAll('changeit', PASSWORD),
+      prepare: (directory) => copyFile(kafka.path('trust.jks'), `${directory}/truststore.jks`),
     });
   });
 });
