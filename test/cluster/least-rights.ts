@@ -14,7 +14,7 @@ export function testLeastRights(setting: () => { kafka: SecureKafka; admin }): v
 
   async function userFor(task: string, { topic, group }) {
     const { kafka } = setting();
-    const row = page.split('\n').find((line) => line.startsWith(`| ${task} |`));
+    const row = page.split('\n').find((line) => line.split('|')[1]?.trim() === task);
     const rights = [...row.matchAll(/`(\w+ (?:topic|group) \S+)`/g)].map((found) =>
       found[1].replace('orders', topic).replace('billing', group),
     );
