@@ -2,9 +2,10 @@ import type { JoinedMember } from '../../cluster/group-port.js';
 import type { TopicInfo, TopicPartition } from '../../cluster/port.js';
 import { partitionId } from '../owned-partition.js';
 
-export const COOPERATIVE_PROTOCOL = 'cooperative-sticky';
-/** KafkaJS's name for its only assignor, Java's default, and the other one that librdkafka offers by default. */
-export const EAGER_PROTOCOLS: readonly string[] = ['RoundRobinAssigner', 'range', 'roundrobin'];
+/** Cooperative. Kafka picks a protocol that every member offers, so this one means that no other client is present. */
+export const KEYLANE_PROTOCOL = 'keylane';
+/** Java's cooperative assignor, KafkaJS's only one, Java's default, and the other one that librdkafka offers by default. */
+export const SHARED_PROTOCOLS: readonly string[] = ['cooperative-sticky', 'RoundRobinAssigner', 'range', 'roundrobin'];
 
 type Shares = Map<JoinedMember, TopicPartition[]>;
 

@@ -6,7 +6,7 @@ import { STREAM_PROTOCOL } from '../../reroute/names.js';
 import type { ConsumerContext } from '../context.js';
 import { partitionId, plainPartition } from '../owned-partition.js';
 import { Wakeup } from '../wakeup.js';
-import { assignPartitions, COOPERATIVE_PROTOCOL, EAGER_PROTOCOLS } from './assignors.js';
+import { assignPartitions, KEYLANE_PROTOCOL, SHARED_PROTOCOLS } from './assignors.js';
 import { type HeartbeatHost, Heartbeats } from './heartbeats.js';
 import { encodeLeaderNote, readLeaderNote } from './leader-note.js';
 import type { SubscribedTopics } from './subscribed-topics.js';
@@ -172,7 +172,8 @@ export class Membership implements HeartbeatHost {
 
   async #rebalance(): Promise<void> {
     const { clock, settings } = this.#context;
-    // Other clients' eager leaders hand partitions out without asking who still works on them.
+    // Other clients' eager leaders hand partitions out without asking who still works on them. Even a cooperative
+    // round says nothing of the next: the assignor is put to the vote each time.
     if (this.#isEager) await this.#host.release(this.#owned());
     const names = await this.#topics.names();
     await this.#topics.describe(names);
@@ -187,7 +188,7 @@ export class Membership implements HeartbeatHost {
     };
     this.identity = identity;
     this.#outgoing = identity;
-    this.#isEager = EAGER_PROTOCOLS.includes(joined.protocol);
+    this.#isEager = SHARED_PROTOCOLS.includes(joined.protocol);
     const assignments = await this.#assign(joined);
     const sentAtMs = clock.monotonicMs();
     const assignment = await this.#joinChannel.sync(identity, assignments);
@@ -208,7 +209,7 @@ export class Membership implements HeartbeatHost {
         instanceId: settings.instanceId ?? null,
         sessionTimeoutMs: settings.sessionTimeoutMs,
         rebalanceTimeoutMs: settings.drainTimeoutMs + REBALANCE_MARGIN_MS,
-        protocols: [...(rules ? [STREAM_PROTOCOL] : []), COOPERATIVE_PROTOCOL, ...EAGER_PROTOCOLS],
+        protocols: [...(rules ? [STREAM_PROTOCOL] : []), KEYLANE_PROTOCOL, ...SHARED_PROTOCOLS],
         subscription: { topics, owned: this.#owned(), generation: this.identity?.generation ?? -1 },
       });
       this.#memberId = result.memberId;
