@@ -133,9 +133,10 @@ export class KeylaneServer<K = Buffer, V = Buffer> extends Server<Listeners> imp
     });
     this.#consumer = consumer;
     for (const subscribe of this.#subscriptions) subscribe(consumer);
-    consumer.on('stopped', () => this._status$.next('stopped'));
+    // Nest 10 has neither a status nor hooks.
+    consumer.on('stopped', () => this._status$?.next('stopped'));
     await consumer.start();
-    if (!this.#isClosed) this._status$.next('connected');
+    if (!this.#isClosed) this._status$?.next('connected');
   }
 
   #patterns(): string[] {
@@ -189,7 +190,8 @@ export class KeylaneServer<K = Buffer, V = Buffer> extends Server<Listeners> imp
     };
     // A tracing hook need not return what it runs, and the record must not count as finished before that has ended.
     await new Promise<void>((resolve, reject) => {
-      const hooked = this.onProcessingStartHook(this.transportId, context, () => run().then(resolve, reject));
+      const done = (): Promise<void> => run().then(resolve, reject);
+      const hooked = this.onProcessingStartHook ? this.onProcessingStartHook(this.transportId, context, done) : done();
       Promise.resolve(hooked).catch(reject);
     })
       .catch((filtered) => Promise.reject(causeOf(context, filtered)))
