@@ -150,3 +150,11 @@ describe('the JSON Schema', () => {
     expect(accepts(`${HEAD}salt: { a: 1 }`)).toBe(false);
   });
 });
+
+test.each([
+  ['```yaml\nstream: a\npartitions: 2\n```\n', 'line 1: This line is a Markdown code fence'],
+  ['// mine\n{\n"stream": "a",\n"partitions": 2\n}\n', 'line 1: A comment starts with #'],
+  ['stream: a\npartitions:\u00a02\nversion: 1\n', 'line 2: This line has a no-break space'],
+])('names what pasting left in %j', (text, message) => {
+  expect(() => parsePlan(text)).toThrow(message);
+});

@@ -10,6 +10,13 @@ import type { CheckedPlan } from './types.js';
 const MAX_FILE_BYTES = 2 ** 20;
 const COUNT_FIELDS: readonly unknown[] = ['version', 'partitions', 'replicationFactor'];
 
+/** What pasting from a page or a chat leaves behind. The parser's own messages do not name these. */
+const PASTED: readonly (readonly [RegExp, string])[] = [
+  [/^```/m, 'This line is a Markdown code fence. Remove it, and the one that closes it.'],
+  [/^ *\/\//m, 'A comment starts with # here, not with //.'],
+  [/^ *\u00a0|:\u00a0/m, 'This line has a no-break space, which YAML does not count as a space. Type a plain one.'],
+];
+
 interface Located {
   /** Where in the text. */
   readonly offset: number;
@@ -55,6 +62,8 @@ function syntaxProblems(text: string, { errors, warnings }: Document): Located[]
       { offset: undecoded, message: 'This is not UTF-8 text. Save it as UTF-8; write a binary key as hex:00ff.' },
     ];
   }
+  const pasted = errors.length > 0 && PASTED.find(([pattern]) => pattern.test(text));
+  if (pasted) return [{ offset: text.search(pasted[0]), message: pasted[1] }];
   return [...errors, ...warnings].slice(0, 1).map(({ code, pos, message }) => ({
     offset: pos[0],
     message:
