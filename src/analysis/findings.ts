@@ -72,6 +72,7 @@ const cannotKeepUp: Check = ({ key, sizing, hotKeys }, _, setting) => {
   if (!rate || today.keepsUp || hotKeys.length === 0) return undefined;
   const shortfall = `With ${plural(today.partitions, 'partition')} it keeps up with ${formatRate(today.maxRate)}, short of ${formatRate(rate.value)}.`;
   if (reachable) {
+    if (setting.assumptions.partitions.origin === 'assumed') return undefined;
     return {
       kind: 'cannot-keep-up',
       message: shortfall,

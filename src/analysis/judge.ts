@@ -9,7 +9,7 @@ import { KeySpread } from './key-spread.js';
 import { nextSteps } from './next-steps.js';
 import { observe } from './observed.js';
 import { type AnalyzeOptions, settleAssumptions } from './options.js';
-import { comparePlan, PlanLoad } from './plan-load.js';
+import { comparePlan, PlanLoad, planFindings } from './plan-load.js';
 import { type Recommendation, recommendPlan } from './recommend-plan.js';
 import { judgeSample } from './sample-trust.js';
 import { peakRate, timeWindows } from './time-windows.js';
@@ -46,12 +46,18 @@ function settingFor(counts: TrafficCounts, options: AnalyzeOptions): Setting {
 
 /** The keys that the user runs or has in mind, as against those that keylane found. */
 function ownKeys(given: readonly Study[], { options }: Setting): readonly Study[] {
-  return options.keys?.length || options.withPlan ? given : given.filter(({ report }) => report.key === '@key');
+  return options.keys?.length ? given : given.filter(({ report }) => report.key === '@key');
 }
 
 function planAdvice({ chosen, replaced }: Choice, given: readonly Study[], verdict: Verdict, setting: Setting) {
   if (!chosen) throw new KeylaneError(`No plan can be made. ${verdict.reasons[0]}`, { code: 'NO_KEY' });
   const { plan, comments } = recommendPlan(chosen, verdict, setting);
+  if (setting.names.masked && Object.keys({ ...plan.tenants, ...plan.salt }).length > 0) {
+    throw new KeylaneError(
+      'The plan has to name its hot keys, which --mask forbids, so nothing was written. Write the plan in a run without --mask.',
+      { code: 'PLAN_NAMES_KEYS' },
+    );
+  }
   const load = new PlanLoad(plan);
   load.add(chosen.spread.counts.keys);
   load.addFlat(chosen.spread.counts.sketch?.evictedRecords ?? 0);
@@ -62,11 +68,9 @@ function planAdvice({ chosen, replaced }: Choice, given: readonly Study[], verdi
 }
 
 /** A better key that keylane suggests must not let the user's own pass. */
-function failures(given: readonly Study[], { chosen }: Choice, setting: Setting): Finding[] | undefined {
-  const { failOn } = setting.options;
+function findingsToGate(given: readonly Study[], { chosen }: Choice, setting: Setting): Finding[] {
   const own = ownKeys(given, setting);
-  const judged = own.length > 0 ? own : chosen ? [chosen] : given;
-  return failOn && judged.flatMap(({ report }) => report.findings.filter(({ kind }) => failOn.includes(kind)));
+  return (own.length > 0 ? own : chosen ? [chosen] : given).flatMap(({ report }) => report.findings);
 }
 
 /** From counts to findings to a verdict. */
@@ -89,6 +93,9 @@ export function judge({ counts, reported, evicted, planned }: Reading, options: 
   const sample = judgeSample(studies, setting);
   const verdict = verdictFor(choice, given, sample, setting);
   const advice = options.recommend && planAdvice(choice, given, verdict, setting);
+  const gated = planned
+    ? planFindings(planned.load, given[planned.candidate], setting)
+    : findingsToGate(given, choice, setting);
   const report: Report = {
     formatVersion: 1,
     input: { name: counts.input.name, format: counts.input.format },
@@ -105,7 +112,7 @@ export function judge({ counts, reported, evicted, planned }: Reading, options: 
       ? comparePlan('given', planned.load, { before: given[0], after: given[planned.candidate] }, setting)
       : advice?.report,
     nextSteps: nextSteps(verdict, studies, setting),
-    failures: failures(given, choice, setting),
+    failures: options.failOn && gated.filter(({ kind }) => options.failOn?.includes(kind)),
   };
   return { report, studies, setting, recommendation: advice?.recommendation };
 }

@@ -1,13 +1,25 @@
 import type { Setting, Study } from './candidate.js';
 import { hasFinding } from './choice.js';
 import type { NextStep, Verdict } from './types.js';
-import { shellWord } from './wording.js';
+import { listed, shellWord } from './wording.js';
 
-export function nextSteps(
-  verdict: Verdict,
-  studies: readonly Study[],
-  { options, assumptions, observed }: Setting,
-): NextStep[] {
+const MAX_HINTED_FIELDS = 8;
+
+/** A dump's report shows only its own key, so the reader may not know the names of the fields. */
+function fieldHint({ counts: { input }, names }: Setting): string {
+  // A field can be named after an id, as in a map of accounts.
+  if (!input.hasOwnKeys || names.masked) return '';
+  const fields = input.fields.filter(
+    ({ name, kind }) => !name.startsWith('@') && (kind === 'text' || kind === 'integer'),
+  );
+  const shown = fields.slice(0, MAX_HINTED_FIELDS).map(({ name }) => name);
+  return shown.length > 0
+    ? ` The values have ${listed(shown)}${fields.length > shown.length ? ', among others' : ''}.`
+    : '';
+}
+
+export function nextSteps(verdict: Verdict, studies: readonly Study[], setting: Setting): NextStep[] {
+  const { options, observed } = setting;
   const chosen = studies.find(({ report }) => report.key === verdict.key);
   if (!chosen) return [];
   const input = options.inputArguments ?? ['FILE'];
@@ -19,21 +31,29 @@ export function nextSteps(
   }
   if (options.orderBy === undefined && !options.unordered) {
     steps.push({
-      text: 'Say what must stay in order with --order-by FIELD, or that nothing must with --unordered.',
+      text: `Say what must stay in order with --order-by FIELD, or that nothing must with --unordered.${fieldHint(setting)}`,
     });
   }
-  if (assumptions.rate?.origin !== 'given' || assumptions.handlerMs.origin !== 'given') {
-    steps.push({ text: 'Size the count for your own peak with --rate and --handler-ms.' });
-  }
+  const unknown = [options.rate === undefined && '--rate', options.handlerMs === undefined && '--handler-ms'];
+  const flags = unknown.filter((flag) => flag !== false);
+  if (flags.length > 0) steps.push({ text: `Size the count for your own system with ${listed(flags)}.` });
   const needsPlan = chosen.report.suggested || verdict.resize || hasFinding(chosen, 'hot-key');
   if (needsPlan && options.recommend === undefined && options.withPlan === undefined) {
     steps.push({ text: 'Add --plan plan.yaml to write this change as a plan, and see the load before and after.' });
   }
+  const planFile = options.recommend?.file;
   if (!input.includes('--topic')) {
     const handler = options.handlerMs === undefined ? [] : ['--handler-ms', String(options.handlerMs)];
+    const setUp = ['--key', chosen.report.key, '--partitions', String(verdict.partitions), ...handler];
     steps.push({
       text: 'Run this traffic through a producer and a consumer, with the order checked.',
-      command: command('rehearse', '--key', chosen.report.key, '--partitions', String(verdict.partitions), ...handler),
+      command: command('rehearse', ...setUp, ...(planFile ? ['--with-plan', planFile] : [])),
+    });
+  }
+  if (planFile) {
+    steps.push({
+      text: 'The plan is written. See what it would do to your cluster.',
+      command: `keylane apply ${shellWord(planFile)} --dry-run`,
     });
   }
   return steps;

@@ -28,13 +28,17 @@ export interface AnalyzeOptions {
   /** Findings of these kinds are listed as failures. */
   readonly failOn?: readonly FindingKind[];
   /** Asks for a recommended plan. Its stream is named after the input unless a name is given. */
-  readonly recommend?: { readonly stream?: string };
+  readonly recommend?: { readonly stream?: string; readonly file?: string };
   readonly withPlan?: Plan;
   /** The arguments that name the input, for the commands among the next steps. */
   readonly inputArguments?: readonly string[];
   readonly maxKeys?: number;
+  readonly maxSampledRows?: number;
   readonly onProgress?: (progress: Progress) => void;
 }
+
+/** The largest count that an analysis takes or recommends. */
+export const MAX_ANALYZED_PARTITIONS = 100_000;
 
 export const DEFAULTS = { partitions: 12, handlerMs: 10, headroom: 0.3, replication: 3, brokers: 3 } as const;
 

@@ -2,9 +2,12 @@ import { type Plan, PlanRouter } from '../partitioning/plan/index.js';
 import type { Setting, Study } from './candidate.js';
 import { type KeyCounts, keyAt } from './counting/types.js';
 import { HashedKeys, Loads } from './hashed-keys.js';
-import { largestShare, sum } from './numbers.js';
-import type { PlanLoadReport, PlanReport } from './types.js';
-import { formatCount, formatPercent, keyNoun, plural } from './wording.js';
+import { indexOfLargest, largestShare, shareOf, sum } from './numbers.js';
+import { partitionRate } from './sizing.js';
+import { levelOfSkew } from './skew.js';
+import { finerKeyAdvice } from './skew-findings.js';
+import type { Finding, FindingKind, PlanLoadReport, PlanReport } from './types.js';
+import { formatCount, formatPercent, formatRate, keyNoun, plural } from './wording.js';
 
 /** Records by topic and partition under a plan. A key with several partitions is shared evenly among them. */
 export class PlanLoad {
@@ -97,4 +100,43 @@ export function comparePlan(
       `to ${formatPercent(result.busiestShare)} (${result.key}, on ${formatCount(total)}).${shared}${custom}`,
     order: orderUnder(after, load, setting),
   };
+}
+
+/** These follow from the key alone. The others depend on where keys are placed, which a plan changes. */
+const ABOUT_THE_KEY: readonly FindingKind[] = ['splits-order', 'missing-keys', 'moving-hotspot', 'unique-keys'];
+
+/** What is still wrong once the plan is in force. */
+export function planFindings(load: PlanLoad, { report }: Study, setting: Setting): Finding[] {
+  const { orderBy } = setting.options;
+  const { rate } = setting.assumptions;
+  const topics = load.report(report.key, true).topics.map(({ records }) => records);
+  const most = Math.max(...topics.map((records) => records[indexOfLargest(records)]));
+  const busiest = Math.max(most, topics[0][indexOfLargest(topics[0])] + report.missing / topics[0].length);
+  const maxRate = partitionRate(setting.assumptions) / shareOf(busiest, setting.counts.records);
+  const uneven = topics.find(
+    (records) => levelOfSkew(largestShare(records), sum(records), records.length) === 'skewed',
+  );
+  const found: (Omit<Finding, 'candidate'> | false | undefined)[] = [
+    ...report.findings.filter(({ kind }) => ABOUT_THE_KEY.includes(kind)),
+    orderBy !== undefined &&
+      load.saltedRecords > 0 && {
+        kind: 'splits-order',
+        message: `The plan salts ${plural(load.saltedRecords, 'record')}, which then keep no order per ${orderBy}.`,
+        fix: 'Take the salt out, and give those keys a topic of their own.',
+        givesUp: 'Nothing.',
+      },
+    uneven && {
+      kind: report.skew.cause ?? 'collisions',
+      message: `Under the plan, the busiest of a topic's ${plural(uneven.length, 'partition')} still has ${formatPercent(largestShare(uneven))} of its records.`,
+      ...finerKeyAdvice(report.key, setting),
+    },
+    rate &&
+      rate.value > maxRate && {
+        kind: 'cannot-keep-up',
+        message: `The plan keeps up with ${formatRate(maxRate)}, short of ${formatRate(rate.value)}.`,
+        fix: 'Use --plan in place of --with-plan to size one.',
+        givesUp: 'Nothing.',
+      },
+  ];
+  return found.flatMap((finding) => (finding ? [{ ...finding, candidate: report.key }] : []));
 }

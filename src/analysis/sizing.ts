@@ -1,9 +1,8 @@
 import type { KeySpread } from './key-spread.js';
 import { shareOf } from './numbers.js';
+import { MAX_ANALYZED_PARTITIONS } from './options.js';
 import type { Assumptions, Cost, CountReport, Sizing, WindowReport } from './types.js';
 
-/** The largest count that an analysis takes or recommends. */
-export const MAX_ANALYZED_PARTITIONS = 100_000;
 /** The search tries every count at first, and then takes steps of 1%. */
 const COUNTS_TRIED_IN_TURN = 256;
 const MAX_COUNT_IN_TURN = 2048;

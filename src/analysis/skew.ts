@@ -16,6 +16,11 @@ function busiestShareByChance(records: number, partitions: number): number {
   return (mean + Math.sqrt(2 * mean * rarity) + rarity / 3) / records;
 }
 
+export function levelOfSkew(busiestShare: number, records: number, partitions: number): Skew['level'] {
+  if (busiestShare < SKEW_RATIO / partitions) return records < MIN_RECORDS_TO_JUDGE ? 'unknown' : 'even';
+  return busiestShare > busiestShareByChance(records, partitions) ? 'skewed' : 'unknown';
+}
+
 function causeOf(spread: KeySpread, partitions: number, busiestShare: number, measure: Measure): SkewCause {
   const { distinct } = spread.counts;
   const topShare = spread.share(spread.heaviest(1, measure)[0], measure);
@@ -32,10 +37,10 @@ export function judgeSkew(spread: KeySpread, loads: Float64Array, measure: Measu
     busiestShare,
     emptyPartitions: loads.filter((load) => load === 0).length,
   };
-  const { records } = spread.total;
-  if (busiestShare < SKEW_RATIO / partitions) {
-    return { level: records < MIN_RECORDS_TO_JUDGE ? 'unknown' : 'even', ...facts };
-  }
-  if (busiestShare <= busiestShareByChance(records, partitions)) return { level: 'unknown', ...facts };
-  return { level: 'skewed', cause: causeOf(spread, partitions, busiestShare, measure), ...facts };
+  const level = levelOfSkew(busiestShare, spread.total.records, partitions);
+  return {
+    level,
+    cause: level === 'skewed' ? causeOf(spread, partitions, busiestShare, measure) : undefined,
+    ...facts,
+  };
 }

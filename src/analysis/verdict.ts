@@ -42,9 +42,12 @@ function graveFault(study: Study, count: number): string | undefined {
   return skew.cause === 'too-few-keys' ? `${load}, because it has only ${plural(distinct, 'value')}` : undefined;
 }
 
-function headline(study: Study, count: number, rivals: number, { assumptions }: Setting): string {
+function headline(study: Study, count: number, rivals: number, { assumptions, options }: Setting): string {
   const { key, sizing, skew } = study.report;
   const name = keyPhrase(key);
+  if (skew.level === 'unknown') {
+    return `There are too few records to judge ${rivals > 0 ? 'the keys. So far the best is ' : ''}${name}.`;
+  }
   if (sizing.reachable === null && assumptions.rate) {
     const even = rivals > 0 ? 'even with the best key,' : 'with';
     return `No partition count keeps up with ${formatRate(assumptions.rate.value)} ${even} ${name}.`;
@@ -61,16 +64,15 @@ function headline(study: Study, count: number, rivals: number, { assumptions }: 
     origin === 'assumed'
       ? `on ${partitions}`
       : `and ${count === today ? `stay at ${partitions}` : `go from ${formatCount(today)} to ${partitions}`}`;
-  return skew.level === 'unknown'
-    ? `There are too few records to judge. Until there are more: ${advice[0].toLowerCase()}${advice.slice(1)}, ${size}.`
-    : `${advice}, ${size}.`;
+  const isOrderOpen = rivals > 0 && options.orderBy === undefined && !options.unordered;
+  return isOrderOpen ? `On load alone: ${advice[0].toLowerCase()}${advice.slice(1)}, ${size}.` : `${advice}, ${size}.`;
 }
 
 function orderReason({ key }: CandidateReport, rivals: readonly Study[], { options, counts }: Setting): string {
   const { orderBy, unordered } = options;
   if (unordered) return 'No order is needed, so the keys are judged on load alone.';
   if (orderBy === undefined) {
-    return `It keeps the records of each ${keyNoun(key)} in order, and no others.`;
+    return `It keeps the records of each ${keyNoun(key)} in order, and no others. If another order matters, add --order-by.`;
   }
   const breaking = rivals.filter(({ report }) => report.keepsOrder === false).map(({ report }) => report.key);
   const others = breaking.length > 0 ? ` ${listed(breaking)} ${breaking.length > 1 ? 'do' : 'does'} not.` : '';

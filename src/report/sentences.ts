@@ -13,13 +13,17 @@ import {
 
 // What the terminal and the page both say. None of it is escaped yet.
 
-export function windowSentence(windows: WindowReport): string {
-  const { worst } = windows;
-  const name = windowName(windows.windowMs);
+export function worstWindowSentence({ worst, windowMs }: WindowReport): string {
   return (
-    `In the median ${name} the busiest partition has ${formatPercent(windows.medianBusiestShare)}, and chance gives ${formatPercent(windows.chanceBusiestShare)}. ` +
-    `In the worst, from ${formatMoment(worst.start)}, partition ${worst.partition} took ${plural(worst.records, 'record')} ` +
-    `(${formatPercent(worst.share)}), led by ${worst.topKey}.`
+    `In the worst ${windowName(windowMs)}, from ${formatMoment(worst.start)}, partition ${worst.partition} took ` +
+    `${plural(worst.records, 'record')} (${formatPercent(worst.share)}), led by ${worst.topKey}.`
+  );
+}
+
+export function windowSentence(windows: WindowReport): string {
+  return (
+    `In the median ${windowName(windows.windowMs)} the busiest partition has ${formatPercent(windows.medianBusiestShare)}, ` +
+    `and chance gives ${formatPercent(windows.chanceBusiestShare)}. ${worstWindowSentence(windows)}`
   );
 }
 

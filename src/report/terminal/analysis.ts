@@ -55,14 +55,13 @@ function countLines(report: Report, chosen: CandidateReport): string[] {
     formatCount(emptyPartitions),
     formatRate(maxRate),
     [
-      keepsUp === false && style.yellow('falls behind'),
+      keepsUp === false && style.yellow('too few'),
       partitions === assumptions.partitions.value && assumptions.partitions.origin !== 'assumed' && 'today',
       partitions === verdict.partitions && verdict.keepsUp !== false && style.green('recommended'),
     ]
       .filter(Boolean)
       .join(', '),
   ]);
-  const resize = verdict.resize ?? chosen.resize;
   return [
     ...heading('Partition counts', `for ${chosen.key}`),
     ...fittedTable(
@@ -70,10 +69,13 @@ function countLines(report: Report, chosen: CandidateReport): string[] {
       rows,
     ),
     ...paragraph(`${SIZING_MODEL} ${costSentence(report)}`),
-    ...(resize
-      ? [...heading('Resize'), ...paragraph(`${resizeSentence(chosen, resize, report.records)} ${RESIZE_WARNING}`)]
-      : []),
   ];
+}
+
+function resizeLines({ verdict, records }: Report, chosen: CandidateReport): string[] {
+  const resizes = [chosen.resize, verdict.resize?.to === chosen.resize?.to ? undefined : verdict.resize];
+  const sentences = resizes.flatMap((resize) => (resize ? [resizeSentence(chosen, resize, records)] : []));
+  return sentences.length > 0 ? [...heading('Resize'), ...paragraph([...sentences, RESIZE_WARNING].join(' '))] : [];
 }
 
 function planLines({ source, summary, order, before, after }: PlanReport): string[] {
@@ -131,7 +133,8 @@ export function analysisLines(report: Report, { namedKeys, all }: LayoutOptions)
     ...comparisonLines(report),
     ...ordered.slice(1).flatMap(details),
     ...(hasMore ? ['', ...paragraph('Add --all to see every candidate in full.').map(style.dim)] : []),
-    ...(chosen ? countLines(report, chosen) : []),
+    ...(chosen && (all || chosen.skew.level !== 'unknown') ? countLines(report, chosen) : []),
+    ...(chosen ? resizeLines(report, chosen) : []),
     ...(report.plan ? planLines(report.plan) : []),
     ...closingLines(report),
   ];

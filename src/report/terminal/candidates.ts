@@ -2,8 +2,15 @@ import { findingTitle } from '../../analysis/findings.js';
 import { indexOfLargest, shareOf } from '../../analysis/numbers.js';
 import type { CandidateReport, Finding, Report } from '../../analysis/types.js';
 import { escapeInvisible } from '../../partitioning/key-text.js';
-import { needsCell, orderCell, resizeSentence, verdictFirst, windowSentence } from '../sentences.js';
-import { advice, type FittedColumn, fittedTable, heading, loadBars, paragraph, right } from './blocks.js';
+import {
+  needsCell,
+  orderCell,
+  resizeSentence,
+  verdictFirst,
+  windowSentence,
+  worstWindowSentence,
+} from '../sentences.js';
+import { advice, bullet, type FittedColumn, fittedTable, heading, loadBars, paragraph, right } from './blocks.js';
 import { formatCount, formatPercent, plural } from './numbers.js';
 import { style, terminalWidth } from './style.js';
 import { truncate } from './text.js';
@@ -12,11 +19,13 @@ const SHOWN_HOT_KEYS = 5;
 const HEIGHTS = '▁▂▃▄▅▆▇█';
 const MAX_STRIP_PARTITIONS = 16;
 
-/** `full` has the hottest keys and the bars, `advice` the findings with their fixes, and `brief` the gravest finding. */
+/** `full` has the hottest keys and the bars, `advice` the findings with their fixes, and `brief` the two gravest. */
 export type Detail = 'full' | 'advice' | 'brief';
 
-export function findingLines(finding: Finding): string[] {
-  return advice(findingTitle(finding), finding.message, { Fix: finding.fix, 'Gives up': finding.givesUp });
+function findingLines(finding: Finding, index: number, all: readonly Finding[]): string[] {
+  const { message, fix, givesUp } = finding;
+  const isRepeat = all[index - 1]?.fix === fix;
+  return advice(findingTitle(finding), message, isRepeat ? { Fix: 'As above.' } : { Fix: fix, 'Gives up': givesUp });
 }
 
 function hotKeyLines({ hotKeys }: CandidateReport): string[] {
@@ -45,7 +54,7 @@ function barLines({ partitions, hotKeys }: CandidateReport): string[] {
 
 function adviceLines(candidate: CandidateReport, detail: Detail): string[] {
   if (detail !== 'brief') return candidate.findings.flatMap(findingLines);
-  return candidate.findings.slice(0, 1).flatMap(({ message }) => paragraph(message));
+  return candidate.findings.slice(0, 2).flatMap(({ message }) => bullet(message, style.yellow('!')));
 }
 
 export function candidateLines(candidate: CandidateReport, report: Report, detail: Detail): string[] {
@@ -55,7 +64,7 @@ export function candidateLines(candidate: CandidateReport, report: Report, detai
   const blocks = [
     inFull ? hotKeyLines(candidate) : [],
     inFull ? barLines(candidate) : [],
-    inFull && windows ? paragraph(windowSentence(windows)) : [],
+    inFull && windows ? paragraph((windows.movingHotspot ? worstWindowSentence : windowSentence)(windows)) : [],
     [
       ...adviceLines(candidate, detail),
       ...(showsResize ? paragraph(resizeSentence(candidate, resize, report.records)) : []),
