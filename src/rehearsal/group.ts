@@ -3,29 +3,21 @@ import type { Cluster } from '../cluster/port.js';
 import { type Consumer, type ConsumerOptions, createConsumer } from '../consumer/index.js';
 import { KeylaneError } from '../errors.js';
 import { silentLogger } from '../logger.js';
-import { seededRandom } from '../random.js';
 import type { GuaranteeChecker } from '../testing/checkers/guarantee-checker.js';
 import type { Scratch } from './scratch.js';
 import { idOf } from './sending.js';
+import { StandIn } from './stand-in.js';
 import type { Trial } from './trials.js';
 import type { RehearsalSettings } from './types.js';
 
 const SETTLE_POLL_MS = 50;
 const SETTLE_TIMEOUT_MS = 120_000;
 
-/**
- * From half to one and a half times the mean, and the same for a record in every run. Whole milliseconds, since Node's
- * timers drop fractions; rounding at random keeps the mean.
- */
-function handlerTimeMs(id: number, meanMs: number): number {
-  const random = seededRandom(id * 7_919);
-  return Math.floor(meanMs * (0.5 + random()) + random());
-}
-
 /** The consumers of one run. Their handlers only wait, and tell the checker. */
 export class RehearsalGroup {
-  /** When each record's handler first started, or NaN. */
+  /** When each record's handler started, or NaN. */
   readonly startsMs: Float64Array;
+  firstStartMs: number | undefined;
   lastFinishMs = 0;
   /** Why a member cannot go on. */
   failure: KeylaneError | undefined;
@@ -40,11 +32,14 @@ export class RehearsalGroup {
     this.#name = scratch.newGroup();
     this.startsMs = new Float64Array(destination.keys.length).fill(Number.NaN);
 
+    const standIn = new StandIn(clock);
     const handle = (ids: readonly number[], meanMs: number, member: string): Promise<void> =>
       new Promise((resolve) => {
         check.started(ids, member);
-        for (const id of ids) this.startsMs[id] = clock.monotonicMs();
-        clock.after(handlerTimeMs(ids[0], meanMs), () => {
+        const nowMs = clock.monotonicMs();
+        this.firstStartMs ??= nowMs;
+        for (const id of ids) this.startsMs[id] = nowMs;
+        standIn.wait(ids[0], meanMs, () => {
           check.finished(ids, member);
           this.lastFinishMs = clock.monotonicMs();
           resolve();

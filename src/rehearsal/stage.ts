@@ -59,10 +59,12 @@ export class Stage {
     this.#context.signal.throwIfAborted();
     const check = this.#checks.get(trial) as GuaranteeChecker;
     const group = new RehearsalGroup(this.#cluster, this.#scratch, trial, this.#context.settings, check);
-    const { startMs, complete } = await this.#drive(trial, group, check, cutOffMs).finally(() => group.stop(STOP_MS));
+    const complete = await this.#drive(trial, group, check, cutOffMs).finally(() => group.stop(STOP_MS));
     this.#checks.delete(trial);
 
     const { sent, handled, lost, outOfOrder, overlapping, repeats, examples } = check.report({ complete });
+    // Connecting and the first fetch would weigh on a short run and say nothing of a long one.
+    const startMs = group.firstStartMs ?? 0;
     const durationMs = Math.max(0, group.lastFinishMs - startMs);
     const loads = [...this.#loads.values()].flat();
     return {
@@ -84,12 +86,8 @@ export class Stage {
     };
   }
 
-  async #drive(
-    trial: Trial,
-    group: RehearsalGroup,
-    check: GuaranteeChecker,
-    cutOffMs: number,
-  ): Promise<{ startMs: number; complete: boolean }> {
+  /** Returns whether the run came to its end. */
+  async #drive(trial: Trial, group: RehearsalGroup, check: GuaranteeChecker, cutOffMs: number): Promise<boolean> {
     const { settings, sizes, onProgress } = this.#context;
     const { rate, handlerMs, batchRecordMs } = settings;
     const { clock } = this.#cluster;
@@ -109,14 +107,14 @@ export class Stage {
     );
     try {
       while (check.outstanding > 0 || sentAllMs === Number.POSITIVE_INFINITY) {
-        if (clock.monotonicMs() - startMs > cutOffMs) return { startMs, complete: check.handled === sizes.length };
+        if (clock.monotonicMs() - startMs > cutOffMs) return check.handled === sizes.length;
         await sleep(clock, Math.max(MIN_POLL_MS, handlerMs, 1_000 / (rate ?? Number.POSITIVE_INFINITY)), signal);
         signal.throwIfAborted();
         if (group.failure) throw group.failure;
         if (clock.monotonicMs() - Math.max(sentAllMs, group.lastFinishMs) > stallMs) break;
         onProgress(trial.name, check.handled);
       }
-      return { startMs, complete: true };
+      return true;
     } finally {
       ending.abort();
       await sending;
