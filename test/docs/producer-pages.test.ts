@@ -1,3 +1,3 @@
 import { testDocExamples } from '../support/doc-examples.js';
 
-for (const page of ['producer', 'partitioning', 'serializers']) testDocExamples(`docs/${page}.md`);
+for (const page of ['producer', 'partitioning', 'serializers', 'audit']) testDocExamples(`docs/${page}.md`);

@@ -1,0 +1,105 @@
+import { KeyTable } from '../analysis/counting/key-table.js';
+import { MAX_KEYS } from '../analysis/counting/limits.js';
+import { keyAt } from '../analysis/counting/types.js';
+import { KeyNames } from '../analysis/key-names.js';
+import { formatCount, plural } from '../analysis/wording.js';
+import { KeylaneError } from '../errors.js';
+import { utf8Text } from '../partitioning/utf8.js';
+import { viewOf } from '../traffic/table.js';
+import type { Progress, Traffic } from '../traffic/types.js';
+import { auditEncodings } from './changed-encodings.js';
+import { Places } from './places.js';
+import { MAX_SEQUENCE_RECORDS, Sequences } from './sequences.js';
+import { auditSplitKeys } from './split-keys.js';
+import type { AuditReport, TopicAudit } from './types.js';
+
+export interface AuditOptions {
+  /** The field that holds a business sequence number. */
+  readonly sequence?: string;
+  /** The field within whose values the sequence counts. Default: the key. */
+  readonly orderBy?: string;
+  /** The topic's count today, which a dump does not give. */
+  readonly partitions?: number;
+  /** Per finding. Default 5. */
+  readonly examples?: number;
+  readonly mask?: boolean;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+const KEY = '@key';
+const HOW_TO_DUMP =
+  'Audit the live topic with --topic, or dump it with kcat -C -J, or with print.key, print.partition and print.offset set.';
+
+function cannotAudit(traffic: Traffic, problem: string): KeylaneError {
+  return new KeylaneError(`Cannot audit ${traffic.name}: ${problem}`, { code: 'CANNOT_AUDIT' });
+}
+
+async function read(traffic: Traffic, { sequence, orderBy = KEY, onProgress }: AuditOptions) {
+  const topicNames = new KeyTable();
+  const keys = new Places();
+  const entities = orderBy === KEY ? keys : new Places();
+  const sequences = new Sequences();
+  const fields = sequence === undefined ? [KEY] : [KEY, sequence, ...(entities === keys ? [] : [orderBy])];
+  let [records, keyless, unplaced] = [0, 0, 0];
+  for await (const batch of traffic.batches({ fields, onProgress })) {
+    const { count, columns, topics, partitions } = batch;
+    const topicIds = topics && topicNames.identify(viewOf(batch.bytes), topics, count);
+    const places = keys.add(batch, columns[0], topicIds);
+    if (sequence !== undefined) {
+      sequences.add(batch, entities === keys ? places : entities.add(batch, columns[2], topicIds), columns[1]);
+    }
+    records += count;
+    for (let row = 0; row < count; row++) {
+      if (columns[0].starts[row] < 0) keyless++;
+      else if (!partitions || !(partitions[row] >= 0)) unplaced++;
+    }
+  }
+  return { topicNames, keys, entities, sequences, records, keyless, unplaced };
+}
+
+/** What was left out, so that a clean result is not taken for more than it is. */
+function caveats({ keys, entities, sequences, unplaced }: Awaited<ReturnType<typeof read>>): string[] {
+  const pastLimit = (limit: string): string =>
+    `came after the limit of ${limit}. Audit a shorter stretch of time to check them`;
+  const leftOut: [number, string][] = [
+    [unplaced, 'named no partition'],
+    [Math.max(keys.turnedAway, entities.turnedAway), pastLimit(`${formatCount(MAX_KEYS)} keys`)],
+    [sequences.unreadable, 'had no whole number in the sequence field'],
+    [sequences.turnedAway, pastLimit(`${formatCount(MAX_SEQUENCE_RECORDS)} sequence numbers`)],
+  ];
+  return leftOut
+    .filter(([count]) => count > 0)
+    .map(([count, why]) => `Not checked: ${plural(count, 'record')} that ${why}.`);
+}
+
+/** Looks for broken key order in a dump or a live topic. */
+export async function audit(traffic: Traffic, options: AuditOptions = {}): Promise<AuditReport> {
+  if (traffic.sampledRecords === 0) throw cannotAudit(traffic, 'it has no records.');
+  if (!traffic.hasPartitions)
+    throw cannotAudit(traffic, `its records do not say which partition they are in. ${HOW_TO_DUMP}`);
+  if (!traffic.hasOwnKeys) {
+    throw cannotAudit(traffic, `its records have no keys. ${HOW_TO_DUMP}`);
+  }
+  const seen = await read(traffic, options);
+  const { keys, entities, sequences, records, keyless } = seen;
+  if (options.sequence !== undefined && sequences.count === 0) {
+    throw cannotAudit(
+      traffic,
+      `no record has both a value for ${options.orderBy ?? KEY} and a whole number in ${options.sequence}.`,
+    );
+  }
+
+  const names = new KeyNames(options.mask ?? false);
+  const showing = { examples: options.examples ?? 5, name: (key: Uint8Array): string => names.label(key) };
+  const placesOfKeys = keys.byTopic();
+  const placesOfEntities = entities === keys ? placesOfKeys : entities.byTopic();
+  const topics = [...new Set([...placesOfKeys.keys(), ...placesOfEntities.keys()])].map((id): TopicAudit => {
+    const places = placesOfKeys.get(id) ?? [];
+    const split = auditSplitKeys(keys, places, traffic.partitions ?? options.partitions, showing);
+    const order = sequences.count > 0 ? sequences.audit(entities, placesOfEntities.get(id) ?? [], showing) : undefined;
+    const findings = [...split.findings, ...auditEncodings(keys, places, showing), ...(order?.findings ?? [])];
+    return { topic: id < 0 ? '' : utf8Text(keyAt(seen.topicNames, id)), ...split, sequence: order?.sequence, findings };
+  });
+  const clean = topics.every(({ findings }) => findings.length === 0);
+  return { input: traffic.name, records, keyless, clean, topics, notes: [...traffic.notes, ...caveats(seen)] };
+}
