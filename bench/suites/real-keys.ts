@@ -11,11 +11,18 @@ const PARTITIONS = 12;
 const SLOTS = 512;
 
 /** A peer is stopped while all its partitions still have work, which spares it the slow end of the busiest. */
-const peer = (client: Contender['client']): Contender => ({
+const peer = (client: Contender['client'], settings = {}): Contender => ({
   client,
-  limitMs: 8000,
-  settings: { partitionsConsumedConcurrently: PARTITIONS },
+  limitMs: 20_000,
+  settings: { partitionsConsumedConcurrently: PARTITIONS, ...settings },
 });
+
+/** With its defaults, the cache of Confluent's client holds one partition at a time and the other workers idle. */
+const INTERLEAVED = {
+  'fetch.message.max.bytes': 1024,
+  'queued.min.messages': 1_000_000,
+  'js.consumer.max.cache.size.per.worker.ms': 15_000,
+};
 
 async function rowsFor(work: string, file: string, column: string, isFlights: boolean): Promise<Row[]> {
   const rows: Record<string, string>[] = parse(gunzipSync(readFileSync(sharedPath(file))), { columns: true });
@@ -26,7 +33,7 @@ async function rowsFor(work: string, file: string, column: string, isFlights: bo
     {
       ours: { client: 'keylane', settings: { concurrency: SLOTS } },
       kafkajs: peer('kafkajs'),
-      ...(!missing && { confluent: peer('confluent') }),
+      ...(!missing && { confluent: peer('confluent', INTERLEAVED) }),
     } as Record<'ours' | 'kafkajs' | 'confluent', Contender>,
   );
   const target = isFlights ? 10 : undefined;

@@ -1,0 +1,49 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createConsumer } from 'keylane';
+import { silentLogger } from '../../src/logger.js';
+import { peerRow } from '../consumers/rows.js';
+import { type Backlog, keysWithHotOne, withTopic } from '../consumers/traffic.js';
+import { race } from '../consumers/trial.js';
+import { type Row, whole } from '../row.js';
+
+const IDLE_MS = 20_000;
+
+const spread = (count: number, distinct: number): string[] => keysWithHotOne(count, 0, distinct);
+
+const SHAPES: Record<string, () => Backlog> = {
+  '1 partition, 10 keys, 10 B': () => ({ partitions: 1, keys: spread(1_000_000, 10), valueBytes: 10 }),
+  '1,000 partitions': () => ({ partitions: 1000, keys: spread(1_000_000, 100_000) }),
+  'every key new': () => ({ partitions: 12, keys: spread(1_000_000, 1e9) }),
+  'no keys': () => ({ partitions: 12, keys: new Array(1_000_000).fill(null) }),
+  '2 KiB': () => ({ partitions: 12, keys: spread(200_000, 10_000), valueBytes: 2048 }),
+  '2 KiB, gzip': () => ({ partitions: 12, keys: spread(200_000, 10_000), valueBytes: 2048, compression: 'gzip' }),
+  '1 MB': () => ({ partitions: 12, keys: spread(600, 100), valueBytes: 1e6 }),
+};
+
+function idleRow(partitions: number): Promise<Row> {
+  return withTopic(partitions, [], async ({ cluster, topic }) => {
+    const consumer = createConsumer(cluster, { topic, group: topic, logger: silentLogger, eachRecord() {} });
+    await consumer.start();
+    await sleep(IDLE_MS / 2);
+    const before = process.cpuUsage();
+    await sleep(IDLE_MS);
+    const { user, system } = process.cpuUsage(before);
+    await consumer.stop();
+    const share = (user + system) / 1000 / IDLE_MS;
+    const measured = `${(share * 100).toFixed(2)}% of a core`;
+    return { work: `Idle on ${whole(partitions)} partitions`, measured, target: '< 1%', met: share < 0.01 };
+  });
+}
+
+export async function run(): Promise<Row[]> {
+  const rows = [await idleRow(12), await idleRow(1000)];
+  for (const [shape, backlog] of Object.entries(SHAPES)) {
+    const { ours, theirs } = await race(
+      backlog(),
+      { callMs: 0, warmUp: true },
+      { ours: { client: 'keylane' }, theirs: { client: 'kafkajs' } },
+    );
+    rows.push({ ...peerRow(`Empty handler, ${shape}`, ours, 'KafkaJS', theirs), bar: undefined });
+  }
+  return rows;
+}
