@@ -62,7 +62,7 @@ export async function propose(cluster: Cluster, plan: Plan, settings: ApplySetti
   if (placesKeysAlike(from, to)) return change;
   try {
     refuseOtherCustom(from.plan, to.plan);
-    if (history) refuseRecreated(history, to, ranges);
+    if (history) await refuseRecreated(cluster, history, to);
     await refuseCompacted(cluster, [...from.topics, ...to.topics], found);
     const draining = foreignGroups(groups, from, to, settings);
     await refuseForeignWriters(cluster, ranges, history?.adopted ?? endsOf(ranges), settings.quietMs);

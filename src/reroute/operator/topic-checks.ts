@@ -1,10 +1,10 @@
 import type { Cluster, TopicInfo } from '../../cluster/port.js';
-import type { OffsetRange } from '../../cluster/read-ranges.js';
 import type { PlanRouter, PlanTopic } from '../../partitioning/plan/index.js';
-import { partitionsOf } from '../cut.js';
+import { cutAt, EMPTY_CUT, partitionsOf } from '../cut.js';
 import { lastCuts } from '../group-progress.js';
 import type { StreamHistory } from '../history.js';
 import { streamOf } from '../plain-clients.js';
+import { cutReader } from './read-cut.js';
 import { refusal } from './refusal.js';
 import { logRanges } from './topic-sample.js';
 import { checkConfig } from './topics.js';
@@ -41,12 +41,13 @@ async function checkIsFree(
   existing: TopicInfo | undefined,
 ): Promise<void> {
   const wayForward = tenant === undefined ? 'Name the stream otherwise.' : `Set tenants.${tenant}.topic to a new name.`;
+  // Before its owner is asked for, or a rival's change could make this stream's own records look foreign.
+  const ranges = existing && tenant !== undefined ? await logRanges(cluster, partitionsOf([existing])) : [];
   const owner = topic.includes('.') ? (await streamOf(cluster, topic))?.plan.stream : undefined;
   if (owner !== undefined && owner !== stream) {
     throw refusal('TOPIC_IN_USE', `Topic "${topic}" belongs to stream "${owner}".`, wayForward);
   }
-  if (!existing || tenant === undefined || owner === stream) return;
-  if ((await logRanges(cluster, partitionsOf([existing]))).some(({ from, to }) => from < to)) {
+  if (owner === undefined && ranges.some(({ from, to }) => from < to)) {
     throw refusal('TOPIC_IN_USE', `Topic "${topic}" already holds records that are not this stream's.`, wayForward);
   }
 }
@@ -97,11 +98,14 @@ export async function refuseCompacted(
 }
 
 /** Cuts are offsets, so they mean nothing in a topic that was deleted and has started again from 0. */
-export function refuseRecreated(history: StreamHistory, next: PlanRouter, ranges: readonly OffsetRange[]): void {
-  const ends = new Map(ranges.map(({ topic, partition, to }) => [`${partition} ${topic}`, to]));
-  for (const { topic, partition, offset } of lastCuts(history)) {
+export async function refuseRecreated(cluster: Cluster, history: StreamHistory, next: PlanRouter): Promise<void> {
+  const names = next.topics.map(({ topic }) => topic);
+  const readConfirmedEnds = await cutReader(cluster, names, EMPTY_CUT);
+  const ends = await readConfirmedEnds();
+  for (const cut of lastCuts(history)) {
+    const { topic } = cut;
     const planned = next.topics.find((each) => each.topic === topic);
-    if (!planned || (ends.get(`${partition} ${topic}`) ?? 0) >= offset) continue;
+    if (!planned || cutAt(ends, cut) >= cut.offset) continue;
     throw refusal(
       'TOPIC_IN_USE',
       `Topic "${topic}" was deleted after the stream had used it, so its offsets no longer match the stream's history.`,
