@@ -35,7 +35,11 @@ const LOG_AND_LEASE_RULES = [
     edit(CHANGE, 'history.leaseMs * 0.7', '0'),
   ),
   rule('the wait has a margin for clock drift', edit(CHANGE, 'leaseWaitMs(history.leaseMs)', 'history.leaseMs')),
-  rule('the cut is the high watermark', edit(CUT, "'latest', 'uncommitted'", "'latest', 'committed'")),
+  rule(
+    'the cut is the high watermark',
+    edit(CUT, "'latest', 'uncommitted'", "'latest', 'committed'"),
+    edit(CHANGE, "'latest', 'uncommitted'", "'latest', 'committed'"),
+  ),
   rule(
     "the cut's leaders are confirmed by their replicas",
     edit(
