@@ -50,6 +50,14 @@ export async function analyze(traffic: Traffic, options: AnalyzeOptions): Promis
       code: 'NO_RECORDS',
     });
   }
+  if (counts.orderBy?.entities === 0) {
+    throw new KeylaneError(
+      `No record has a value for ${orderBy}, so its order cannot be checked. Name another field with --order-by.`,
+      {
+        code: 'NO_ENTITY',
+      },
+    );
+  }
   planLoad?.add(counts.candidates[planIndex].keys);
   const planned = planLoad && { load: planLoad, candidate: planIndex };
   return judge({ counts, reported: keys.length, evicted, planned }, options);

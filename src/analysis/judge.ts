@@ -90,7 +90,7 @@ export function judge({ counts, reported, evicted, planned }: Reading, options: 
     chosen && !given.includes(chosen)
       ? [...given, { ...chosen, report: { ...chosen.report, suggested: true } }]
       : given;
-  const sample = judgeSample(studies, setting);
+  const sample = judgeSample(studies, chosen, setting);
   const verdict = verdictFor(choice, given, sample, setting);
   const advice = options.recommend && planAdvice(choice, given, verdict, setting);
   const gated = planned

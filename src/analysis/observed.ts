@@ -90,11 +90,7 @@ export function observe(topic: ObservedTopic, knownPartitions: number | undefine
       .filter((scheme) => sameScheme.every((writer) => writer.fitsEqually.includes(scheme)))
       .map((scheme) => scheme.name),
     certain: first?.certain ?? false,
-    partitions: Math.max(
-      knownPartitions ?? 1,
-      records.length,
-      ...writers.filter((writer) => writer.certain).map((writer) => writer.partitions),
-    ),
+    partitions: Math.max(knownPartitions ?? 1, records.length, ...named.map((writer) => writer.partitions)),
     writers: named.map(({ scheme, partitions }, index) => ({
       partitioner: scheme.name,
       partitions,

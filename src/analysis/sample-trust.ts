@@ -1,6 +1,8 @@
 import type { Setting, Study } from './candidate.js';
 import type { ObservedTopic } from './counting/types.js';
+import { lookalikeNote } from './lookalikes.js';
 import { indexOfLargest } from './numbers.js';
+import { MAX_ANALYZED_PARTITIONS } from './options.js';
 import { partitionRate } from './sizing.js';
 import type { SampleTrust } from './types.js';
 import { formatCount, formatDuration, formatMoment, formatNumber, formatPercent, plural } from './wording.js';
@@ -18,7 +20,7 @@ interface Caution {
 
 function sizeCaution({ counts, assumptions }: Setting): Caution | undefined {
   const needed = Math.ceil((assumptions.rate?.value ?? 0) / partitionRate(assumptions));
-  const partitions = Math.max(assumptions.partitions.value, needed);
+  const partitions = Math.max(assumptions.partitions.value, Math.min(needed, MAX_ANALYZED_PARTITIONS));
   if (counts.records >= GOOD_RECORDS_PER_PARTITION * partitions) return undefined;
   return {
     text: `That is few for ${plural(partitions, 'partition')}, so much of any unevenness is chance. Use ${formatCount(GOOD_RECORDS_PER_PARTITION * partitions)} or more.`,
@@ -29,7 +31,7 @@ function sizeCaution({ counts, assumptions }: Setting): Caution | undefined {
 function timeCaution({ counts: { time, records }, windows }: Setting): Caution | undefined {
   if (!time)
     return { text: 'No time was found, so peaks and moving hotspots cannot be seen. Name the field with --time.' };
-  if (!windows) return { text: 'It is too short or too thin in time to show peaks and moving hotspots.' };
+  if (!windows) return { text: 'It has too few records over time to show peaks and moving hotspots.' };
   if (time.lastMs - time.firstMs < DAY_MS)
     return { text: 'It covers less than a day, and may miss the daily peak and its hot keys.' };
   if (time.records < 0.9 * records)
@@ -87,17 +89,13 @@ function limitCautions({ counts: { orderBy, observed = [] } }: Setting): (Cautio
     orderBy?.complete === false && {
       text: `Order was checked for the first ${plural(orderBy.entities, `${orderBy.name} value`)} only.`,
     },
-    orderBy?.entities === 0 && {
-      text: `No record has a value for ${orderBy.name}, so no order was checked.`,
-      grave: true,
-    },
     observed.length > 1 && {
       text: `The input mixes ${observed.length} topics. They are counted as one, and the partitioner is judged on ${observed[0].topic}.`,
     },
   ];
 }
 
-export function judgeSample(studies: readonly Study[], setting: Setting): SampleTrust {
+export function judgeSample(studies: readonly Study[], chosen: Study | undefined, setting: Setting): SampleTrust {
   const { records, time, input, observed } = setting.counts;
   const cautions = [
     sizeCaution(setting),
@@ -106,18 +104,22 @@ export function judgeSample(studies: readonly Study[], setting: Setting): Sample
     ...studies.flatMap((study) => [driftCaution(study, setting), sketchCaution(study)]),
     ...limitCautions(setting),
   ].filter((caution) => typeof caution === 'object');
+  const lookalikes = chosen && lookalikeNote(chosen, setting);
   // The widest interval, which a share of one half has.
   const shareMargin = Math.min(1, 0.98 / Math.sqrt(records));
-  const span = time
-    ? ` over ${formatDuration(time.lastMs - time.firstMs)} (${time.field}: ${formatMoment(time.firstMs)} to ${formatMoment(time.lastMs)})`
-    : '';
+  const points = formatNumber(Number((shareMargin * 100).toPrecision(2)));
+  const margin = shareMargin < 0.1 ? ` Chance alone moves a share by up to ${points} percentage points.` : '';
+  const span =
+    time && time.lastMs > time.firstMs
+      ? ` over ${formatDuration(time.lastMs - time.firstMs)} (${time.field}: ${formatMoment(time.firstMs)} to ${formatMoment(time.lastMs)})`
+      : '';
   return {
     level: cautions.some(({ grave }) => grave) ? 'poor' : cautions.length > 0 ? 'fair' : 'good',
     from: time && new Date(time.firstMs).toISOString(),
     to: time && new Date(time.lastMs).toISOString(),
     shareMargin,
-    summary: `${plural(records, 'record')}${span}. Chance alone moves a share by up to ${formatNumber(Number((shareMargin * 100).toPrecision(2)))} percentage points.`,
+    summary: `${plural(records, 'record')}${span}.${margin}`,
     cautions: cautions.map(({ text }) => text),
-    notes: input.notes,
+    notes: [...input.notes, ...(lookalikes ? [lookalikes] : [])],
   };
 }

@@ -149,7 +149,9 @@ export function verdictFor(
     keepsUp: chosen.capacity.at(partitions).keepsUp,
     headline: headline(chosen, partitions, rivals.length, setting),
     reasons: [
-      ...(sample.level === 'poor' ? ['The sample is poor, so take this as a rough guide.'] : []),
+      ...(sample.level === 'poor' && report.skew.level !== 'unknown'
+        ? ['The sample is poor, so take this as a rough guide.']
+        : []),
       orderReason(report, given, setting),
       ...(replaced ? [replacementReason(replaced)] : []),
       loadReason(chosen, partitions),

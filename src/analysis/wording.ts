@@ -1,4 +1,9 @@
-import { formatNumber, formatRate as perSecond, plural } from '../report/terminal/numbers.js';
+import {
+  formatNumber,
+  formatRate as perSecond,
+  plural,
+  formatPercent as toTenths,
+} from '../report/terminal/numbers.js';
 
 export * from '../report/terminal/numbers.js';
 
@@ -13,6 +18,12 @@ const UNITS = [
 export function windowName(ms: number): string {
   const [unit, unitMs] = UNITS.find(([, size]) => ms >= size) ?? UNITS[3];
   return ms === unitMs ? unit : plural(ms / unitMs, unit);
+}
+
+/** Two digits below 1%, where a topic of a thousand partitions has all its shares. */
+export function formatPercent(share: number): string {
+  if (share === 0 || share >= 0.00995) return toTenths(share);
+  return share < 1e-5 ? '<0.001%' : `${(share * 100).toPrecision(2)}%`;
 }
 
 /** `2,400/s`, or `94 an hour` for a slow topic. */

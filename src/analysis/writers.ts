@@ -91,6 +91,16 @@ function bestGuess(pairs: readonly Pair[], counts: readonly number[], found: rea
   return best;
 }
 
+/** Where a few keys prove nothing: the most used scheme that places them all, at today's count or a little above. */
+function plainestFit(pairs: readonly Pair[], counts: readonly number[]): Guess | undefined {
+  const near = counts.filter((count) => count >= counts[0] && count <= 2 * counts[0]);
+  for (let scheme = 0; scheme < SCHEMES.length; scheme++) {
+    const partitions = near.find((count) => pairs.every((pair) => matches(pair, scheme, count)));
+    if (partitions !== undefined) return { scheme, partitions, evidence: 0 };
+  }
+  return undefined;
+}
+
 function everyNth(ids: Int32Array): number[] {
   const taken = Math.min(ids.length, MAX_FITTED_PAIRS);
   return Array.from({ length: taken }, (_, index) => ids[Math.floor((index * ids.length) / taken)]);
@@ -107,9 +117,10 @@ export function fitWriters(placements: Placements, seenPartitions: number, known
   let left = largestIndexes(placements.records, placements.count, placements.count);
   while (left.length > 0 && writers.length < MAX_WRITERS) {
     const pairs = everyNth(left).map((id) => toPair(placements, id));
-    const guess = bestGuess(pairs, counts, guesses);
-    const certain = guess.evidence >= MIN_EVIDENCE;
+    const best = bestGuess(pairs, counts, guesses);
+    const certain = best.evidence >= MIN_EVIDENCE;
     if (!certain && writers.length > 0) break;
+    const guess = certain ? best : (plainestFit(pairs, counts) ?? best);
     const hits = pairs.filter((pair) => matches(pair, guess.scheme, guess.partitions));
     const fitsEqually = SCHEMES.filter((_, scheme) => hits.every((pair) => matches(pair, scheme, guess.partitions)));
     const writer = { scheme: SCHEMES[guess.scheme], partitions: guess.partitions, fitsEqually, certain };

@@ -71,6 +71,7 @@ describe('keylane analyze', () => {
     [[orders, '--plan', path('plan.yaml'), '--stream', 'a b'], 2, 'Kafka allows only'],
     [[orders, '--with-plan', save('typo.yaml', 'stream: a\npartitons: 3\n')], 1, 'partitons'],
     [[orders, '--with-plan', save('keyless.yaml', 'stream: a\npartitions: 3\n')], 1, '--key'],
+    [[save('blank.csv', 'customer,order\na,\nb,\n'), '--order-by', 'order'], 1, 'cannot be checked'],
     [[save('header.csv', 'customer,order\n')], 1, 'no records'],
   ])('refuses %j in one message', async (args, code, words) => {
     const { exitCode, stdout, stderr } = await analyze(...args);

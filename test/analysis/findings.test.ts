@@ -61,6 +61,13 @@ describe('causes of skew', () => {
     expect(sample.level).toBe('poor');
   });
 
+  it('counts two spellings of an id as two keys, and says so', async () => {
+    const spellings = ['K7', 'k8 ', 'caf\u00e9', 'cafe\u0301'].map((k) => ({ k }));
+    const { candidates, sample } = await reportOn([...evenRows, ...spellings], byK);
+    expect(candidates[0].distinct).toBe(2004);
+    expect(sample.notes).toEqual([expect.stringMatching(/3 pairs .* k7 and K7/)]);
+  });
+
   it('warns of a key that is unique to each record, and prefers one that keeps some order', async () => {
     const report = await reportOn(
       evenRows.map(({ k }, id) => ({ id, k })),

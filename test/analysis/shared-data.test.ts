@@ -109,6 +109,23 @@ describeShared('analyze on dumps', () => {
     },
   );
 
+  it('reads fields of Avro values and of change events, and an id above 2^53', async () => {
+    const schema = ['--avro-schema', sharedPath('dumps/avro-value.avsc')];
+    const [avro] = (await dump('kcat-J-confluent-avro.jsonl', ...schema, '--key', 'customer_id')).candidates;
+    expect(avro).toMatchObject({ distinct: 3, missing: 0 });
+    const changes = await dump('kcat-J-debezium.jsonl', '--key', 'after.customer_id', '--order-by', '@key');
+    expect(changes).toMatchObject({
+      verdict: { key: '@key' },
+      candidates: [{ keepsOrder: false }, { keepsOrder: true }],
+    });
+    expect(topKeys((await dump('kcat-J-edge.jsonl', '--key', 'id')).candidates[0])).toContain('9007199254740993');
+  });
+
+  it('finds the count of a small dump that lacks the last partition', async () => {
+    const { observed } = await analyzed(sharedPath('dumps/kcat-J-confluent-avro.jsonl'));
+    expect(observed).toMatchObject({ partitioner: 'java', partitions: 4, matchRate: 1, certain: false });
+  });
+
   it('keeps odd and binary keys apart', async () => {
     expect(topKeys((await dump('kcat-J-edge.jsonl')).candidates[0])).toEqual(
       expect.arrayContaining(['', 'null', 'NULL']),

@@ -1,5 +1,6 @@
 import { indexOfLargest, sum } from '../../analysis/numbers.js';
 import type { CandidateReport, PlanLoadReport, PlanReport, Report } from '../../analysis/types.js';
+import { formatCount, formatPercent, formatRate } from '../../analysis/wording.js';
 import { escapeInvisible } from '../../partitioning/key-text.js';
 import {
   assumptionRows,
@@ -11,7 +12,6 @@ import {
 } from '../sentences.js';
 import { bullet, fittedTable, heading, loadBars, paragraph, right } from './blocks.js';
 import { candidateLines, comparisonLines, type Detail } from './candidates.js';
-import { formatCount, formatPercent, formatRate } from './numbers.js';
 import { style } from './style.js';
 import { wrap } from './text.js';
 

@@ -1,7 +1,7 @@
 import { indexOfLargest, largestIndexes, shareOf, sum } from '../../analysis/numbers.js';
 import { SKEW_RATIO } from '../../analysis/skew.js';
+import { formatCount, formatPercent, plural } from '../../analysis/wording.js';
 import { escapeInvisible } from '../../partitioning/key-text.js';
-import { formatCount, formatPercent, plural } from './numbers.js';
 import { style, terminalWidth } from './style.js';
 import { bar, type Column, table } from './table.js';
 import { displayWidth, truncate, wrap } from './text.js';

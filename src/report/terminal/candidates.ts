@@ -1,6 +1,7 @@
 import { findingTitle } from '../../analysis/findings.js';
 import { indexOfLargest, shareOf } from '../../analysis/numbers.js';
 import type { CandidateReport, Finding, Report } from '../../analysis/types.js';
+import { formatCount, formatPercent, plural } from '../../analysis/wording.js';
 import { escapeInvisible } from '../../partitioning/key-text.js';
 import {
   needsCell,
@@ -11,7 +12,6 @@ import {
   worstWindowSentence,
 } from '../sentences.js';
 import { advice, bullet, type FittedColumn, fittedTable, heading, loadBars, paragraph, right } from './blocks.js';
-import { formatCount, formatPercent, plural } from './numbers.js';
 import { style, terminalWidth } from './style.js';
 import { truncate } from './text.js';
 

@@ -1,0 +1,30 @@
+import { isUtf8, utf8Text } from '../partitioning/utf8.js';
+import type { Setting, Study } from './candidate.js';
+import { plural } from './wording.js';
+
+/** Keys that people type are few. Among more, generated ids would differ only in case by chance. */
+const MAX_COMPARED_KEYS = 30_000;
+
+const isBinary = (key: Uint8Array): boolean => !isUtf8(key) || key.some((byte) => byte < 0x09);
+
+/** Key bytes are never normalised, so two spellings of one id are two keys. The report says when it sees that. */
+export function lookalikeNote({ spread, report }: Study, { names }: Setting): string | undefined {
+  const { count } = spread.counts.keys;
+  if (count > MAX_COMPARED_KEYS) return undefined;
+  const firstOf = new Map<string, number>();
+  const pairs: (readonly [number, number])[] = [];
+  for (let id = 0; id < count; id++) {
+    const key = spread.key(id);
+    if (isBinary(key)) continue;
+    const look = utf8Text(key).normalize('NFKC').trim().toLowerCase();
+    const first = firstOf.get(look);
+    if (first === undefined) firstOf.set(look, id);
+    else pairs.push([first, id]);
+  }
+  if (pairs.length === 0) return undefined;
+  const example = pairs[0].map((id) => names.label(spread.key(id))).join(' and ');
+  return (
+    `${report.key} has ${plural(pairs.length, 'pair')} of keys that differ only in letter case, outer spaces or Unicode form, ` +
+    `such as ${example}. To Kafka they are different keys, with no order between them.`
+  );
+}
