@@ -29,6 +29,7 @@ export interface AuditOptions {
 const KEY = '@key';
 const HOW_TO_DUMP =
   'Audit the live topic with --topic, or dump it with kcat -C -J, or with print.key, print.partition and print.offset set.';
+const NO_PARTITIONS = `its records do not say which partition they are in. ${HOW_TO_DUMP}`;
 
 function cannotAudit(traffic: Traffic, problem: string): KeylaneError {
   return new KeylaneError(`Cannot audit ${traffic.name}: ${problem}`, { code: 'CANNOT_AUDIT' });
@@ -75,13 +76,13 @@ function caveats({ keys, entities, sequences, unplaced }: Awaited<ReturnType<typ
 /** Looks for broken key order in a dump or a live topic. */
 export async function audit(traffic: Traffic, options: AuditOptions = {}): Promise<AuditReport> {
   if (traffic.sampledRecords === 0) throw cannotAudit(traffic, 'it has no records.');
-  if (!traffic.hasPartitions)
-    throw cannotAudit(traffic, `its records do not say which partition they are in. ${HOW_TO_DUMP}`);
+  if (!traffic.hasPartitions) throw cannotAudit(traffic, NO_PARTITIONS);
   if (!traffic.hasOwnKeys) {
     throw cannotAudit(traffic, `its records have no keys. ${HOW_TO_DUMP}`);
   }
   const seen = await read(traffic, options);
   const { keys, entities, sequences, records, keyless } = seen;
+  if (seen.unplaced > 0 && seen.unplaced + keyless === records) throw cannotAudit(traffic, NO_PARTITIONS);
   if (options.sequence !== undefined && sequences.count === 0) {
     throw cannotAudit(
       traffic,

@@ -17,6 +17,8 @@ const BAD_RECORD = ['INVALID_RECORD', 'INVALID_TIMESTAMP'];
 const SEQUENCE_LOST = ['OUT_OF_ORDER_SEQUENCE_NUMBER', 'UNKNOWN_PRODUCER_ID'];
 /** Other passing faults, even NOT_LEADER_OR_FOLLOWER, can come after the leader has appended the batch. */
 const REFUSED_BEFORE_APPEND = ['NOT_ENOUGH_REPLICAS'];
+/** Final errors that a broker can give for a batch that is in its log. */
+const MAY_FOLLOW_APPEND = ['UNKNOWN_SERVER_ERROR', 'DUPLICATE_SEQUENCE_NUMBER'];
 
 /** A retry repeats the same records under the same sequence, which is how a broker knows a duplicate. */
 export interface Batch extends WriteBatch {
@@ -114,7 +116,8 @@ export class PartitionQueue implements TopicPartition {
       batch.maybeWritten ||= !REFUSED_BEFORE_APPEND.includes(code);
       return true;
     }
-    this.#giveUpBatch(refused(formatPartition(this), error), 'a write went unconfirmed, and its retry was refused');
+    batch.maybeWritten ||= MAY_FOLLOW_APPEND.includes(code);
+    this.#giveUpBatch(refused(formatPartition(this), error), 'a write went unconfirmed and cannot be tried again');
     return false;
   }
 

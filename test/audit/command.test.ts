@@ -29,6 +29,7 @@ describe('keylane audit', () => {
   });
 
   it.each([
+    [new Dump().add('a', null).add(null, 0).bytes, [], 'do not say which partition'],
     ['id,n\n1,2\n', [], 'do not say which partition'],
     [new Dump().add('a', 0, { version: 1 }).bytes, ['--sequence', 'verson'], 'version'],
     [new Dump().add('a', 0, { state: 'paid' }).bytes, ['--sequence', 'state'], 'a whole number in state'],
