@@ -1,7 +1,8 @@
 // Replaces dist/cluster/kafka/library.js with the parts of @platformatic/kafka that it names. The whole package takes
 // some twenty times as long to load, and declares Node 22, which makes strict installers refuse it on Node 20.
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { bundledPackages } from './bundled-packages.mjs';
 
 const OUTPUT = 'dist/cluster/kafka/library.js';
 
@@ -38,14 +39,7 @@ const { metafile } = await build({
   plugins: [trim],
 });
 
-const packages = new Set(
-  Object.keys(metafile.outputs[OUTPUT].inputs).flatMap(
-    (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
-  ),
-);
-for (const directory of packages) {
-  const { name, version } = JSON.parse(readFileSync(`${directory}/package.json`, 'utf8'));
-  const licence = readFileSync(`${directory}/LICENSE`, 'utf8');
+for (const { name, version, licence } of bundledPackages(metafile.outputs[OUTPUT])) {
   appendFileSync(
     OUTPUT,
     `\n/*! This file holds parts of ${name} ${version}, trimmed, under its licence:\n\n${licence}*/\n`,

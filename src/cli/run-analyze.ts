@@ -1,4 +1,5 @@
 import { writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { analyze } from '../analysis/analyze.js';
 import type { AnalyzeOptions } from '../analysis/options.js';
 import type { Recommendation } from '../analysis/recommend-plan.js';
@@ -10,7 +11,7 @@ import type { FailOnWord } from './commands/analyze.js';
 import { usageError } from './flags.js';
 import { type InputFlags, withTraffic } from './input.js';
 import { printJson, printLines, printNote } from './output.js';
-import { checkOutputFile, isSealedPlan, sealPlan } from './output-file.js';
+import { checkOutputFile, isReportPage, isSealedPlan, sealPlan } from './output-file.js';
 
 const FINDING_EXIT_CODE = 3;
 
@@ -18,6 +19,7 @@ export interface AnalyzeFlags extends InputFlags, Omit<AnalyzeOptions, 'failOn' 
   readonly key?: readonly string[];
   readonly all?: boolean;
   readonly json?: boolean;
+  readonly html?: string;
   readonly plan?: string;
   readonly stream?: string;
   readonly withPlan?: string;
@@ -29,7 +31,9 @@ function kindsOf(word: FailOnWord): readonly FindingKind[] {
   return word === 'skew' ? ['hot-key', 'too-few-keys', 'collisions'] : [word];
 }
 
-function checkFlags({ plan, stream, failOn, orderBy, consumers }: AnalyzeFlags): void {
+function checkFlags({ html, plan, stream, failOn, orderBy, consumers }: AnalyzeFlags): void {
+  if (html !== undefined) checkOutputFile('--html', html, isReportPage);
+  if (html && plan && resolve(html) === resolve(plan)) throw usageError('--html and --plan need a file each.');
   if (plan !== undefined) checkOutputFile('--plan', plan, isSealedPlan, ' To try a plan out, use --with-plan.');
   if (stream !== undefined) {
     if (plan === undefined)
@@ -103,10 +107,12 @@ export async function runAnalyze(files: readonly string[], flags: AnalyzeFlags):
   );
   const { report, recommendation } = analysis;
   if (recommendation && flags.plan) await writePlan(flags.plan, recommendation);
+  if (flags.html) await writeFile(flags.html, (await import('../report/html/index.js')).renderHtml(analysis));
 
   // Set before printing, which ends the process if the reader has left.
   if (report.failures?.length) process.exitCode = FINDING_EXIT_CODE;
   if (flags.json) printJson(report);
   else printLines(analysisLines(report, { namedKeys: flags.key ?? [], all: flags.all }));
+  if (flags.html) printNote(`keylane: wrote ${flags.html}.`);
   if (flags.failOn) reportFailures(report, flags.failOn);
 }

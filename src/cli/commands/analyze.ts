@@ -67,6 +67,7 @@ export function register(program: Command): void {
     .optionsGroup('Output:')
     .option('--all', 'show every candidate in full')
     .addOption(jsonOption())
+    .option('--html <file>', 'also write the report as a page that works offline')
     .option('--mask', 'hide the values of keys')
     .option('--plan <file>', 'write the recommended plan to this file')
     .option('--stream <name>', "the name of that plan's stream (default: the topic's or the file's)")
