@@ -112,4 +112,17 @@ describe('a consumer, under faults that others have failed on', () => {
       expect((await cluster.describeGroup('g')).members).toEqual([]);
     }),
   );
+
+  it(
+    'does not wait out its drain when it may not commit',
+    onVirtualTime(async ({ cluster, clock, append, start, until }) => {
+      const consumer = await start({ eachRecord() {} });
+      cluster.inject({ on: 'commit', effect: { refuse: 'GROUP_AUTHORIZATION_FAILED' } });
+      append(keyed(1, 1));
+      await until(() => consumer.stats().handled === 1);
+      const startMs = clock.monotonicMs();
+      await consumer.stop();
+      expect(clock.monotonicMs() - startMs).toBeLessThan(1000);
+    }),
+  );
 });

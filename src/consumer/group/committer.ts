@@ -10,6 +10,11 @@ import type { Membership } from './membership.js';
 
 const FAILURES_BEFORE_REPORT = 5;
 
+const isAboutMembership = (error: unknown): boolean =>
+  hasCode(error, 'ILLEGAL_GENERATION', 'UNKNOWN_MEMBER_ID', 'REBALANCE_IN_PROGRESS', 'FENCED_INSTANCE_ID');
+
+const mayPass = (error: unknown): boolean => isRetriable(error) || isAboutMembership(error);
+
 interface Planned extends ChosenCheckpoint {
   readonly owned: OwnedPartition;
   readonly revision: number;
@@ -35,6 +40,12 @@ export class Committer {
   constructor(context: ConsumerContext, membership: Membership) {
     this.#context = context;
     this.#membership = membership;
+  }
+
+  /** As for want of a right. Metadata that is too large is shortened, so that refusal passes. */
+  get isRefusedForGood(): boolean {
+    const error = this.lastError;
+    return error !== undefined && !mayPass(error) && !hasCode(error, 'OFFSET_METADATA_TOO_LARGE');
   }
 
   /** One attempt that starts after this call. It never rejects; see `isCommitted`. */
@@ -125,15 +136,8 @@ export class Committer {
     this.lastError = refused?.error;
     this.#failures = refused ? this.#failures + 1 : 0;
     if (!refused) return;
-    const isAboutMembership = hasCode(
-      refused.error,
-      'ILLEGAL_GENERATION',
-      'UNKNOWN_MEMBER_ID',
-      'REBALANCE_IN_PROGRESS',
-      'FENCED_INSTANCE_ID',
-    );
-    if (isAboutMembership) this.#membership.verify();
-    if (this.#failures >= FAILURES_BEFORE_REPORT || !(isAboutMembership || isRetriable(refused.error))) {
+    if (isAboutMembership(refused.error)) this.#membership.verify();
+    if (this.#failures >= FAILURES_BEFORE_REPORT || !mayPass(refused.error)) {
       reporter.trouble('COMMIT_FAILED', `Committing ${formatPartition(refused)} failed`, refused.error);
     }
   }

@@ -74,7 +74,7 @@ export class Handover {
       partitions.find((partition) => !partition.closed && !this.#committer.isCommitted(partition));
     while (uncommitted()) {
       await settlesWithin(clock, this.#msUntil(deadlineMs), this.#committer.commit());
-      if (this.#msUntil(deadlineMs) <= COMMIT_RETRY_MS) break;
+      if (this.#msUntil(deadlineMs) <= COMMIT_RETRY_MS || this.#committer.isRefusedForGood) break;
       if (uncommitted()) await sleep(clock, COMMIT_RETRY_MS);
     }
     const partition = uncommitted();
