@@ -121,6 +121,6 @@ export async function runCampaign(options: CampaignOptions): Promise<CampaignRes
   const memory = lasting.map((worker) => memoryTrend(worker, judge.memory.get(worker) ?? []));
   const leaks = memory.filter(({ isFlat }) => isFlat === false).map(({ worker }) => `The memory of ${worker} grew.`);
   problems.push(...fleet.problems, ...verdict.problems, ...leaks);
-  if (problems.length === 0) await rm(directory, { recursive: true });
+  if (problems.length === 0 || options.signal?.aborted) await rm(directory, { recursive: true });
   return { rounds, report: verdict.report, memory, problems, directory };
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { createRecordsBatch, Reader, readRecordsBatch } from '@platformatic/kafka';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -159,6 +160,21 @@ describe('the record batch codec', () => {
       }),
       { numRuns: FUZZ_RUNS },
     ));
+
+  it("reads Java's zstd, and survives damage in it", () => {
+    const sound = readFileSync(new URL('./fixtures/java-zstd-150-records.batch', import.meta.url));
+    const states = decodeBatches(sound, at, []).records.map(({ value }) => JSON.parse(value).state);
+    expect(states).toEqual(Array(150).fill('paid'));
+    fc.assert(
+      fc.property(edits, (edits) => {
+        const batch = Buffer.from(sound);
+        for (const [position, byte] of edits) batch[AT.records + (position % (batch.length - AT.records))] = byte;
+        batch.writeUInt32BE(checksumOf(batch), AT.checksum);
+        expectRecordsOrClearError(batch);
+      }),
+      { numRuns: FUZZ_RUNS },
+    );
+  });
 
   it('survives any bytes', () =>
     fc.assert(

@@ -1,5 +1,6 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import zlib from 'node:zlib';
 import { Kafka, logLevel } from 'kafkajs';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { describeOnKafka } from '../support/clusters.js';
@@ -16,7 +17,7 @@ describeOnKafka('beside other clients', (t) => {
   /** Returns the lines that a reader should print. */
   async function writeEveryCodec(topic) {
     const lines = [];
-    for (const compression of CODECS.slice(0, 4)) {
+    for (const compression of CODECS.filter((codec) => codec !== 'zstd' || 'zstdCompressSync' in zlib)) {
       const more = (n) => ({ timestamp: Date.now() - (n % 7) * 2 ** 37, headers: [['codec', bytes(compression)]] });
       const records = Array.from({ length: 500 }, (_, n) => record(`k${n}`, `${n}-`.repeat(100), more(n + 3)));
       await writeBatches(t.cluster, topic, [records], 0, { compression });
