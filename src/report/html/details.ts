@@ -3,7 +3,7 @@ import type { CandidateReport, Finding, Report } from '../../analysis/types.js';
 import { formatCount, formatPercent, formatRate, windowName } from '../../analysis/wording.js';
 import { KEY_ENCODINGS } from '../../partitioning/key-encodings.js';
 import { costSentence, RESIZE_WARNING, resizeSentence, SIZING_MODEL, windowSentence } from '../sentences.js';
-import { badge, type Content, html, type Markup, switcher, table } from './markup.js';
+import { badge, type Content, html, type Markup, prose, switcher, table } from './markup.js';
 import { fact } from './overview.js';
 import type { CandidateData } from './page-data.js';
 
@@ -21,7 +21,7 @@ function findingCard(finding: Finding): Markup {
   return html`<article class="card finding">
     <h3>${findingTitle(finding)}</h3>
     <p>${finding.message}</p>
-    <dl>${fact('Fix', finding.fix)}${fact('Gives up', finding.givesUp)}</dl>
+    <dl>${fact('Fix', prose(finding.fix))}${fact('Gives up', finding.givesUp)}</dl>
   </article>`;
 }
 

@@ -39,8 +39,15 @@ export function badge(text: string, tone: Tone = 'plain'): Markup {
   return html`<span class="badge ${tone}">${text}</span>`;
 }
 
+/** Sets the flags in a sentence as code, which also keeps a line from breaking after their dashes. */
+export function prose(text: string): Content {
+  return text
+    .split(/(?<=\s)(--[a-z][a-z-]{1,20})/)
+    .map((part, index) => (index % 2 ? html`<code class="flag">${part}</code>` : part));
+}
+
 export function bullets(items: readonly string[], kind = ''): Content {
-  return items.length > 0 && html`<ul class="${kind}">${items.map((item) => html`<li>${item}</li>`)}</ul>`;
+  return items.length > 0 && html`<ul class="${kind}">${items.map((item) => html`<li>${prose(item)}</li>`)}</ul>`;
 }
 
 /** Radio buttons drawn as one control, with the one at `chosen` checked. */

@@ -3,7 +3,7 @@ import type { CandidateReport, PlanLoadReport, PlanReport, Report } from '../../
 import { formatCount, formatPercent, plural, windowName } from '../../analysis/wording.js';
 import { assumptionRows, needsCell, orderCell } from '../sentences.js';
 import { barsOf } from './bars.js';
-import { badge, bullets, type Content, html, type Markup, type Tone, table } from './markup.js';
+import { badge, bullets, type Content, html, type Markup, prose, type Tone, table } from './markup.js';
 
 const TRUST_TONES = { good: 'good', fair: 'warn', poor: 'bad' } as const;
 const SMALL_CHART_BARS = 64;
@@ -59,11 +59,12 @@ function toneOf({ keepsOrder, summary }: CandidateReport): Tone {
 
 export function candidatesSection(candidates: readonly CandidateReport[], report: Report): Markup {
   const scale = Math.max(...candidates.map(({ skew }) => skew.busiestShare));
+  const isAlone = candidates.length === 1;
   const card = (candidate: CandidateReport): Markup => {
     const { key, distinct, sketched, missing, hotKeys, skew, windows, partitions, summary } = candidate;
     const isChosen = key === report.verdict.key;
-    return html`<article class="card candidate ${isChosen && 'chosen'}">
-      <header><h3><bdi>${key}</bdi></h3>${isChosen && badge('Verdict', 'good')}</header>
+    return html`<article class="card candidate ${isChosen && !isAlone && 'chosen'}">
+      <header><h3><bdi>${key}</bdi></h3>${isChosen && !isAlone && badge('Verdict', 'good')}</header>
       <p class="summary ${toneOf(candidate)}">${summary}</p>
       ${smallChart(partitions.records, scale)}
       <dl class="facts">
@@ -73,12 +74,13 @@ export function candidatesSection(candidates: readonly CandidateReport[], report
         ${fact('Keys', `${sketched ? 'about ' : ''}${formatCount(distinct)}`)}
         ${fact('Without a key', formatPercent(shareOf(missing, report.records)))}
         ${report.assumptions.rate?.origin === 'given' && fact('Partitions needed', needsCell(candidate))}
-        ${fact(report.orderBy === undefined ? 'Keeps in order' : `Keeps ${report.orderBy} in order`, orderCell(candidate, report))}
+        ${fact(report.orderBy === undefined ? 'In order' : `Keeps ${report.orderBy} in order`, orderCell(candidate, report))}
       </dl>
     </article>`;
   };
   return html`<section id="candidates">
-    <h2>Candidates <small>on ${plural(report.assumptions.partitions.value, 'partition')}, drawn to one scale</small></h2>
+    <h2>${isAlone ? 'The key' : 'Candidates'}
+      <small>on ${plural(report.assumptions.partitions.value, 'partition')}${!isAlone && ', drawn to one scale'}</small></h2>
     <div class="candidates">${candidates.map(card)}</div>
   </section>`;
 }
@@ -102,7 +104,7 @@ export function planSection({ source, summary, order, before, after }: PlanRepor
 
 export function closingSection({ nextSteps, assumptions }: Report): Markup {
   const steps = nextSteps.map(
-    ({ text, command }) => html`<li>${text}${command && html`<pre><code>${command}</code></pre>`}</li>`,
+    ({ text, command }) => html`<li>${prose(text)}${command && html`<pre><code>${command}</code></pre>`}</li>`,
   );
   const rows = assumptionRows(assumptions).map(([what, value, origin, flag]) => [
     what,

@@ -1,6 +1,6 @@
 import * as Plot from '@observablehq/plot';
 import { indexOfLargest } from '../../../analysis/numbers.js';
-import { formatNumber, formatPercent } from '../../terminal/numbers.js';
+import { formatNumber, formatPercent } from '../../../analysis/wording.js';
 import type { Bars } from '../page-data.js';
 import { showChart } from './cursor.js';
 import { partitionsAt, wholeTicks, widthOf } from './dom.js';

@@ -1,7 +1,7 @@
+import { formatCount, formatPercent, plural } from '../../../analysis/wording.js';
 import { messageOf } from '../../../errors.js';
 import { encodeKey, type KeyEncoding } from '../../../partitioning/key-encodings.js';
 import { partitionFor } from '../../../partitioning/partition-for.js';
-import { formatCount, formatPercent, plural } from '../../terminal/numbers.js';
 import type { CandidateData, PageData, Stop } from '../page-data.js';
 import { find } from './dom.js';
 import { drawLoad, SIDE_MARGINS } from './load-chart.js';
