@@ -18,7 +18,7 @@ export function isGateOpen(
   isFinished: IsFinished,
 ): boolean {
   let formerKey = key;
-  for (let number = epoch; number > 0; number--) {
+  for (let number = history.lastMove(key, epoch); number > 0; number = history.lastMove(formerKey, number - 1)) {
     const { cut, changesKey, router } = history.epochs[number];
     const before = history.epochs[number - 1].router;
     if (changesKey) {
@@ -28,7 +28,7 @@ export function isGateOpen(
       if (parts === 0 || formerKey.includes('\\')) {
         return offsetsOf(cut).every((place) => isFinished(place, place.offset, undefined));
       }
-    } else if (!history.movedInto(number, formerKey)) continue;
+    }
 
     for (const place of before.placesOf(formerKey)) {
       // Earlier records of this very key in this very partition are ahead of the record in its own lane.

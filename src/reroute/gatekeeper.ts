@@ -13,6 +13,9 @@ import type { StreamPart } from './stream-part.js';
 /** Between reads of the commits: while a record waits here, while one may wait in another member, and otherwise. */
 const POLL_MS = { gated: 50, ownCutAhead: 200, followedCutAhead: 5000 } as const;
 
+/** With a buffer full of gated keys, commits and reviews must not take the time from the keys that are waited for. */
+const REST_PER_WORK = 5;
+
 /** Keeps one member's gates: it follows the commits below the stream's cuts, and hurries its own member's. */
 export class Gatekeeper {
   readonly #cluster: Cluster;
@@ -90,16 +93,23 @@ export class Gatekeeper {
     this.#isPolling = true;
     const progress = this.#progress;
     const groups = new Set(this.#ahead.map((cut) => this.#readerOf(cut)));
-    if (groups.has(this.#part.group)) this.#host.commitSoon();
+    let busyMs = groups.has(this.#part.group) ? this.#timed(() => this.#host.commitSoon()) : 0;
     await Promise.all([...groups].map((group) => this.#read(progress, group)));
     if (this.#isStopped) return;
     this.#ahead = this.#ahead.filter((cut) => !this.#progress.hasPassed(cut));
     const wasAnyGated = this.#isAnyGated;
     this.#isAnyGated = false;
-    if (wasAnyGated) this.#host.gatesChanged();
+    if (wasAnyGated) busyMs += this.#timed(() => this.#host.gatesChanged());
     this.#isPolling = false;
     const isOwnCutAhead = this.#ahead.some((cut) => this.#readerOf(cut) === this.#part.group);
-    this.#pollAfter(POLL_MS[this.#isAnyGated ? 'gated' : isOwnCutAhead ? 'ownCutAhead' : 'followedCutAhead']);
+    const pauseMs = POLL_MS[this.#isAnyGated ? 'gated' : isOwnCutAhead ? 'ownCutAhead' : 'followedCutAhead'];
+    this.#pollAfter(Math.max(pauseMs, Math.min(busyMs * REST_PER_WORK, POLL_MS.followedCutAhead)));
+  }
+
+  #timed(work: () => void): number {
+    const beganMs = this.#cluster.clock.monotonicMs();
+    work();
+    return this.#cluster.clock.monotonicMs() - beganMs;
   }
 
   async #read(progress: GroupProgress, group: string): Promise<void> {

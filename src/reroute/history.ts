@@ -3,6 +3,7 @@ import { type CheckedPlan, keyFieldsChanged, keyMoves, PlanRouter } from '../par
 import type { InitRecord, OutcomeRecord, PrepareRecord } from './control/records.js';
 import { type Cut, cutAt, EMPTY_CUT } from './cut.js';
 import { NO_HEADER, readEpochHeader } from './epoch-header.js';
+import { MoveIndex } from './move-index.js';
 
 export interface Epoch {
   readonly number: number;
@@ -31,6 +32,7 @@ export class StreamHistory {
   readonly #epochs: Epoch[] = [];
   readonly #extents = new Map<string, number>();
   readonly #outcomes = new Map<number, OutcomeRecord['type']>();
+  readonly #moves = new MoveIndex();
   #open: OpenChange | undefined;
   #revision: number;
   #hasUsedSalt = false;
@@ -89,6 +91,7 @@ export class StreamHistory {
       this.#open = undefined;
       this.#outcomes.set(record.after, record.type);
       if (record.type === 'COMMIT') {
+        this.#moves.add(this.#epochs.length, this.plan, open.router.plan);
         this.#startEpoch({ router: open.router, cut: record.cut, changesKey: open.changesKey, startedAtMs: timestamp });
       }
     }
@@ -106,23 +109,26 @@ export class StreamHistory {
   }
 
   /** Whether the change that started this epoch moved the key. */
-  movedInto(epoch: number, key: Uint8Array): boolean {
+  #movedInto(epoch: number, key: Uint8Array): boolean {
     return keyMoves(key, this.#epochs[epoch - 1].router, this.#epochs[epoch].router);
   }
 
   /** The first epoch after `epoch` that put the key elsewhere. */
   nextMove(key: Uint8Array, epoch: number): Epoch | undefined {
-    for (let later = epoch + 1; later < this.#epochs.length; later++) {
-      if (this.movedInto(later, key)) return this.#epochs[later];
+    if (epoch === this.#epochs.length - 1) return undefined;
+    for (const later of this.#moves.candidates(key)) {
+      if (later > epoch && this.#movedInto(later, key)) return this.#epochs[later];
     }
     return undefined;
   }
 
   /** The last epoch up to `epoch` in which the key moved, or 0. */
   lastMove(key: Uint8Array, epoch: number): number {
-    let earlier = epoch;
-    while (earlier > 0 && !this.movedInto(earlier, key)) earlier--;
-    return earlier;
+    const candidates = this.#moves.candidates(key);
+    for (let index = candidates.length - 1; index >= 0; index--) {
+      if (candidates[index] <= epoch && this.#movedInto(candidates[index], key)) return candidates[index];
+    }
+    return 0;
   }
 
   /** Whether the open change moves the key. */

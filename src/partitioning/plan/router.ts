@@ -88,6 +88,11 @@ export function keyMoves(key: Uint8Array, from: PlanRouter, to: PlanRouter): boo
   const before = from.topicOf(key);
   const after = to.topicOf(key);
   if (before.topic !== after.topic) return true;
+  const { scheme } = from;
+  if (scheme && scheme === to.scheme && scheme.places(key)) {
+    const hash = scheme.hash(key);
+    return scheme.reduce(hash, before.partitions) !== scheme.reduce(hash, after.partitions);
+  }
   const partition = from.partitionOf(key, before);
   return partition === undefined || partition !== to.partitionOf(key, after);
 }

@@ -90,8 +90,8 @@ const VERDICT_RULES = [
     "a record is judged by its key's first later move",
     edit(
       'reroute/history',
-      'let later = epoch + 1; later < this.#epochs.length; later++',
-      'let later = this.#epochs.length - 1; later > epoch; later--',
+      'const later of this.#moves.candidates(key)',
+      'const later of this.#moves.candidates(key).toReversed()',
     ),
   ),
   rule('a consumer judges only under a lease', edit(CONSUMER, 'view.covers(seen) &&', '')),
