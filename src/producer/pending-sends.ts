@@ -10,6 +10,8 @@ export type Settle = (result: RecordCoordinate | KeylaneError, index: number) =>
 /** The keys whose sends failed before any caller could react, each with its earliest failure. Oldest first in a chain. */
 interface FailureRound {
   readonly keys: Map<string, { readonly id: number; readonly error: KeylaneError; behind?: KeylaneError }>;
+  /** Only then are typed keys compared, which is slow. */
+  hasUnserializedKey?: boolean;
   next: FailureRound | undefined;
 }
 
@@ -140,10 +142,9 @@ export class PendingSends {
     const { key, uncheckedRound } = send;
     if (key === null || send.isSettled || uncheckedRound.keys.size === 0) return;
     send.uncheckedRound = this.#round;
-    const names = [key.toString('latin1'), ANY_KEY];
-    if (send.typedKey !== undefined) names.push(typedKeyName(send.typedKey));
+    const ofBytes = [key.toString('latin1'), ANY_KEY];
     for (let round: FailureRound | undefined = uncheckedRound; round; round = round.next) {
-      for (const name of names) {
+      for (const name of round.hasUnserializedKey ? [...ofBytes, typedKeyName(send.typedKey)] : ofBytes) {
         const failure = round.keys.get(name);
         if (!failure || failure.id > send.id) continue;
         failure.behind ??= earlierSendFailed(name === ANY_KEY ? undefined : key, failure.error);
@@ -159,6 +160,7 @@ export class PendingSends {
     const name = failedKeyName(send, error);
     if (name === undefined) return;
     const { keys } = this.#round;
+    this.#round.hasUnserializedKey ||= send.key === null && name !== ANY_KEY;
     // This runs before the caller hears of the failure. So sends made in ignorance of it fail, and a retry does not.
     if (keys.size === 0) queueMicrotask(() => this.#endRound());
     if (id < (keys.get(name)?.id ?? Number.POSITIVE_INFINITY)) keys.set(name, { id, error });
