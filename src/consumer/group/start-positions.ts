@@ -50,7 +50,7 @@ async function startFresh(
   const more = positions.length > POSITIONS_NAMED ? ` and ${positions.length - POSITIONS_NAMED} more` : '';
   reporter.logger.warn(
     `Group ${settings.group} has no commit on ${positions.length} of its partitions and starts at ${where} (${named}${more}), ` +
-      `with ${recordsAhead.toLocaleString('en-US')} records ahead.`,
+      `with ${recordsAhead.toLocaleString('en-US')} ${recordsAhead === 1 ? 'record' : 'records'} ahead.`,
   );
   reporter.emit('startingFresh', { positions, recordsAhead });
   return positions.map((at) => ({
