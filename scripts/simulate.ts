@@ -6,7 +6,7 @@ import { printLines } from '../src/cli/output.js';
 import { startProgress } from '../src/cli/progress.js';
 import { messageOf } from '../src/errors.js';
 import { catchMutation, describeFailure, runSeeds } from '../test/simulation/harness/run-seeds.js';
-import type { Mutation } from '../test/simulation/harness/simulation.js';
+import type { Failure, Mutation } from '../test/simulation/harness/simulation.js';
 
 const FOLDER = new URL('../test/simulation/', import.meta.url);
 const NAMES = readdirSync(FOLDER).filter((name) => existsSync(new URL(`${name}/simulate.ts`, FOLDER)));
@@ -22,14 +22,17 @@ interface Flags {
 
 async function simulate(name: string, { seeds, from, seed, workers }: Flags): Promise<void> {
   const progress = startProgress();
-  const onProgress = (done: number): void => progress.update(`${name}: ${done} of ${seeds} seeds`);
+  const onProgress = (done: number, failure?: Failure): void => {
+    if (failure) printLines(describeFailure(name, failure));
+    if (seed === undefined) progress.update(`${name}: ${done} of ${seeds} seeds`);
+  };
   const { seedsRun, tally, failures } = await runSeeds(
     name,
     seed === undefined
       ? { seeds, firstSeed: from, workers, maxFailures: FAILURES_SHOWN, onProgress }
-      : { seeds: 1, firstSeed: seed, trace: printLines },
+      : { seeds: 1, firstSeed: seed, trace: printLines, onProgress },
   );
-  for (const failure of failures) printLines(describeFailure(name, failure));
+
   const counts = Object.entries(tally).map(([event, count]) => `${event} ${count}`);
   printLines([`${name}: ${seedsRun - failures.length} of ${seedsRun} seeds passed.`, `  ${counts.sort().join(', ')}`]);
   if (failures.length > 0) process.exitCode = 1;

@@ -34,8 +34,13 @@ function byStage(trials: readonly Trial[], { rate }: RehearsalSettings): Trial[]
   return [...destinations].map((place) => trials.filter(({ destination }) => destination === place));
 }
 
+/** The simulated runs that differ only in their number of consumers, the smallest first. */
+export function groupSizeRuns(runs: readonly Run[]): Run[] {
+  return runs.filter((run) => run.simulated && (run === principalOf(runs) || run.name === 'moreConsumers'));
+}
+
 function gainsLittle(runs: readonly Run[]): boolean {
-  const [smaller, larger] = [principalOf(runs), ...runs.filter(({ name }) => name === 'moreConsumers')].slice(-2);
+  const [smaller, larger] = groupSizeRuns(runs).slice(-2);
   return larger !== undefined && larger.recordsPerSecond < smaller.recordsPerSecond * WORTHWHILE_GAIN;
 }
 
@@ -90,7 +95,10 @@ export async function rehearse(
   const runs: Run[] = [];
   const context = { settings, sizes: workload.sizes, signal, onProgress };
   const trials = trialsFor(workload, settings);
-  const larger = largerGroups(settings).map(
+  // A gain is taken between simulated runs, so a measured group is simulated as well.
+  const counts = largerGroups(settings);
+  if (cluster && counts.length > 0) counts.unshift(settings.consumers);
+  const larger = counts.map(
     (consumers): Trial => ({ ...principalOf(trials), name: 'moreConsumers', consumers, placementOf: undefined }),
   );
   // Larger groups are always simulated: members that share this process would measure its processor, not the group.

@@ -10,7 +10,7 @@ import {
   table,
   wrap,
 } from '../report/terminal/index.js';
-import { BASELINE_CUT_OFF_MS, WORTHWHILE_GAIN } from './rehearse.js';
+import { BASELINE_CUT_OFF_MS, groupSizeRuns, WORTHWHILE_GAIN } from './rehearse.js';
 import { breaksPromise, principalOf } from './trials.js';
 import type { Rehearsal, RehearsalSettings, Run, RunName } from './types.js';
 
@@ -60,7 +60,7 @@ function verdict(rehearsal: Rehearsal): string[] {
   const own = principalOf(runs);
   const pace =
     settings.rate === undefined
-      ? `It ran at ${formatRate(own.recordsPerSecond)}, ${times(own, serial)} the pace of one record at a time per partition.`
+      ? `It ran at ${formatRate(own.recordsPerSecond)}, ${serial.complete ? '' : 'at least '}${times(own, serial)} the pace of one record at a time per partition.`
       : `99% waited at most ${formatDuration(own.waitMs.p99)}, against ${formatDuration(serial.waitMs.p99)} one record at a time per partition.`;
   const disorder =
     unordered.outOfOrder > 0
@@ -104,7 +104,7 @@ function comparison(rehearsal: Rehearsal): string[] {
   ]);
   const remarks = [
     runs.some((run) => !run.complete) &&
-      `* Stopped after ${formatDuration(BASELINE_CUT_OFF_MS)}; its figures cover the records handled by then.`,
+      `* Stopped after ${formatDuration(BASELINE_CUT_OFF_MS)}. A backlog starts fast and ends on its slowest keys, so the whole run would be slower; --in-memory shows it.`,
     runs.some((run) => run.simulated && run.recordsPerSecond / run.consumers > CPU_BOUND_PER_SECOND) &&
       `Simulated times leave out processor time, which matters above ${formatRate(CPU_BOUND_PER_SECOND)} per consumer.`,
     named(rehearsal, 'orderBy').length > 0 &&
@@ -136,16 +136,19 @@ function limit(rehearsal: Rehearsal, best: Run): string {
 }
 
 function scaling(rehearsal: Rehearsal): string[] {
-  const runs = [principalOf(rehearsal.runs), ...named(rehearsal, 'moreConsumers')];
+  const runs = groupSizeRuns(rehearsal.runs);
   const rows = runs.map((run) => [
     formatCount(run.consumers),
     formatCount(run.recordsPerSecond),
     times(run, runs[0]),
     formatDuration(run.waitMs.p99),
   ]);
-  const best = runs.reduce((a, b) => (b.recordsPerSecond >= a.recordsPerSecond * WORTHWHILE_GAIN ? b : a));
+  const best = runs.reduce(
+    (a, b) => (b.recordsPerSecond >= a.recordsPerSecond * WORTHWHILE_GAIN ? b : a),
+    runs[0] ?? principalOf(rehearsal.runs),
+  );
   return section(
-    rehearsal.simulated || runs.length === 1 ? 'More consumers' : 'More consumers (larger groups are simulated)',
+    rehearsal.simulated || runs.length === 0 ? 'More consumers' : 'More consumers (simulated)',
     runs.length > 1 ? table(right('consumers', 'records/s', 'gain', 'p99 wait'), rows) : [],
     paragraph(limit(rehearsal, best)),
   );

@@ -126,6 +126,10 @@ describeOnKafka('rehearse', (context) => {
     const rehearsal = await runCliJson([...BY_CUSTOMER, ...extras, ...brokers()]);
     const { keylane, plan, unordered, plainResize, streamResize } = byName(rehearsal);
     expect(rehearsal).toMatchObject({ ...CLEAN, passed: true, simulated: false });
+    expect(rehearsal.runs.find(({ name }) => name === 'moreConsumers')).toMatchObject({
+      consumers: 1,
+      simulated: true,
+    });
     expect(plan.partitionsUsed).toBe(10);
     expect(plan.busiestShare).toBeLessThan(keylane.busiestShare / 2);
     expect(streamResize).toMatchObject(CLEAN);

@@ -18,7 +18,7 @@ export interface RunOptions {
   readonly maxFailures?: number;
   readonly edits?: readonly Edit[];
   readonly trace?: Trace;
-  onProgress?(seedsRun: number): void;
+  onProgress?(seedsRun: number, failure: Failure | undefined): void;
 }
 
 export interface RunResult {
@@ -63,7 +63,7 @@ export async function runSeeds(name: string, options: RunOptions): Promise<RunRe
         if (outcome.failure) failures.push(outcome.failure);
         isSound = outcome.failure?.isViolation ?? true;
         seedsRun++;
-        onProgress?.(seedsRun);
+        onProgress?.(seedsRun, outcome.failure);
       }
       await worker.terminate();
     }
