@@ -5,7 +5,7 @@ import { Finisher } from './fields/derive.js';
 import { describeField } from './fields/describe.js';
 import { ColumnPlan } from './fields/plan.js';
 import type { Chunk, Input, ReadJob } from './job.js';
-import { addNames, parseJson } from './json/names.js';
+import { addNamesIn } from './json/names.js';
 import { MAX_SAMPLED_FIELDS } from './limits.js';
 import { problemError } from './problem.js';
 import type { Table } from './table.js';
@@ -95,7 +95,7 @@ export class FieldReader {
     for (let row = 0; row < table.count; row++) {
       for (const { of, column } of job.message?.documents ?? []) {
         const text = table.text(column, row);
-        if (text?.trimStart().startsWith('{')) addNames(names[of], parseJson(text));
+        if (text?.trimStart().startsWith('{')) addNamesIn(names[of], text);
       }
       if (headers === undefined) continue;
       for (const name of parseHeaders(table.text(headers, row, 'latin1')).keys()) names.header.set(name, true);

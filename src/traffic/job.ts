@@ -70,6 +70,7 @@ export interface Chunk extends Finished {
   readonly table: Table;
   /** How much of the input has been read, where that is known. */
   readonly fraction?: number;
+  readonly note?: string;
 }
 
 /** Names in order of appearance. True for a plain value, false for an object or a list. */

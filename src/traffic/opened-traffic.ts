@@ -95,12 +95,13 @@ export class OpenedTraffic implements Traffic {
         records += count;
         unreadValues += chunk.unreadValues;
         unreadTimes += chunk.unreadTimes;
+ if (chunk.note) this.#note(chunk.note);
         absent = absent.filter((name) => !hasValues(table, plan.unseen.get(name) as number));
         const typo = records >= TYPO_AFTER_RECORDS && absent.find((name) => first.catalogue.suggestionFor(name));
         if (typo) throw first.catalogue.unknown(typo, ' in its first million records');
         const isKnown = done !== undefined && share !== undefined && fraction !== undefined;
         onProgress?.({ records, fraction: isKnown ? (done ?? 0) + share * fraction : undefined });
-        yield batchOf(table, count, columns, job);
+        if (count > 0) yield batchOf(table, count, columns, job);
         if (records >= limit) break;
       }
       if (records >= limit) break;
@@ -129,6 +130,9 @@ export class OpenedTraffic implements Traffic {
     const plan = new ColumnPlan(reader.catalogue, this.#dateOrders);
     for (const { field, unitMs } of fields.flatMap((expression) => partsOf(expression, reader.catalogue))) {
       if (unitMs !== undefined) await this.#settleDateOrder(reader, field);
+ else if (this.fields.some(({ name, hasPassedAsFloat }) => name === field && hasPassedAsFloat)) {
+   this.#note(`${field} has whole numbers written as floats, as pandas and spreadsheets leave them. Keys are taken as written, and 17.0 lands elsewhere than 17: export it as text.`);
+ }
     }
     const timeField = time ?? this.timeField;
     if (!timeField) return plan;

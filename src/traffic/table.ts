@@ -26,7 +26,6 @@ export function copyInto(target: Buffer, at: number, source: Uint8Array, length:
 
 /** Rows being read. A cell is a range of `bytes`: first comes a block of input, then the cells made from it. */
 export class Table {
-  capacity = FIRST_CAPACITY;
   count = 0;
   bytes: Buffer = Buffer.from(new SharedArrayBuffer(PADDING));
   /** The first unused byte. */
@@ -35,7 +34,7 @@ export class Table {
   cells: Int32Array;
   numbers: Float64Array;
 
-  constructor(readonly width: number) {
+  constructor(readonly width: number, public capacity = FIRST_CAPACITY) {
     this.cells = new Int32Array(new SharedArrayBuffer(8 * width * this.capacity));
     this.numbers = new Float64Array(new SharedArrayBuffer(8 * NUMBERS.length * this.capacity));
   }

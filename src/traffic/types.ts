@@ -41,6 +41,8 @@ export interface FieldSample {
   readonly present: number;
   readonly distinct: number;
   readonly averageBytes: number;
+  /** Whether whole numbers are written like `17.0` or `1.23457E+15`, which is not how they were sent. */
+  readonly hasPassedAsFloat?: boolean;
 }
 
 export interface TrafficInfo {

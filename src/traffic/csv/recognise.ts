@@ -1,9 +1,12 @@
+import { MAX_COLUMNS } from '../limits.js';
 import { PADDING, Table, viewOf } from '../table.js';
 import type { CsvLayout, Recognised } from '../text/layout.js';
 import { CsvRows } from './rows.js';
 
 const SEPARATORS = [',', '\t', ';', '|'];
 const ROWS_JUDGED = 60;
+const ROWS_AFTER_UNITS = 6;
+
 /** Excel's way to name the separator. */
 const SEPARATOR_LINE = /^"?sep=(.)"?[\r\n]+/i;
 
@@ -50,8 +53,8 @@ function readWith(separator: number, table: Table, start: number, end: number): 
 }
 
 function cellsOf(table: Table, separator: number, { start, cells }: Row, end: number): string[] {
-  const names = Array.from({ length: cells }, (_, index) => String(index));
-  const row = new Table(cells);
+  const names = Array.from({ length: Math.min(cells, MAX_COLUMNS + 1) }, (_, index) => String(index));
+ const row = new Table(names.length, 1);
   row.state = { ...row.state, memory: table.bytes.buffer, free: table.free };
   const parser = new CsvRows(
     bareLayout(separator, names),
@@ -69,13 +72,21 @@ function findHeader({ rows, width }: Reading, head: Buffer): Row {
   return rows.find((row) => row.filled >= enough && !isComment(row)) ?? rows[0];
 }
 
+/** Units or a rule under the header: no digits, and only over columns that go on to hold numbers. */
+function isUnitsRow([units, ...records]: readonly string[][]): boolean {
+  if (records.length < 2) return false;
+  const holdsNumbers = (column: number): boolean =>
+    records.some((cells) => cells[column]) && records.every((cells) => /^[-+\d.,\s]*$/.test(cells[column] ?? ''));
+  if (units.length > 1 && units.every((cell) => /^-{2,}$/.test(cell))) return true;
+  return units.includes('') && units.every((cell, column) => cell === '' || (/^\D{1,12}$/.test(cell) && holdsNumbers(column)));
+}
+
 /** Names for columns that have none, or that share one. */
 function distinctNames(cells: readonly string[]): string[] {
   const names = new Set<string>();
   for (const [index, cell] of cells.entries()) {
-    const base = cell || `column${index + 1}`;
-    let name = base;
-    for (let copy = 2; names.has(name); copy++) name = `${base}_${copy}`;
+    let name = cell || `column${index + 1}`;
+    while (names.has(name)) name += `_${index + 1}`;
     names.add(name);
   }
   return [...names];
@@ -100,16 +111,16 @@ export function recogniseCsv(head: Buffer): Recognised {
   const gaps = header.split(String.fromCharCode(separator)).slice(1, row.filled);
   const isSpaced = gaps.length > 0 && gaps.every((gap) => gap.startsWith(' '));
   const above = rows.indexOf(row);
+  const below = rows.slice(above + 1, above + 1 + ROWS_AFTER_UNITS);
+  const hasUnits = isUnitsRow(below.map((next) => cellsOf(table, separator, next, head.length)));
+  const notes = [];
+  if (above > 0) notes.push(`Lines above the header that were passed over: ${above}.`);
+  if (hasUnits) notes.push('The row under the header holds units, and was passed over.');
   return {
     layout: { kind: 'csv', separator, isSpaced, names, header },
     format: 'CSV',
     names: new Map(names.map((name) => [name, true])),
-    skippedBytes: row.start,
-    notes:
-      above > 0
-        ? [
-            `${above === 1 ? 'One line' : `${above} lines`} above the header ${above === 1 ? 'was' : 'were'} passed over.`,
-          ]
-        : [],
+    skippedBytes: hasUnits ? below[1].start : row.start,
+    notes,
   };
 }

@@ -11,6 +11,10 @@ const LF = 0x0a;
 const CR = 0x0d;
 const QUOTES = 0x22222222;
 
+const TOTAL_ROW = /^["\s,;|]*(?:grand total|totals?|sum|summe|gesamt):?"?\s*[,;|\t]/i;
+/** A blank line, the count that a database shell prints after its rows, or the end of a block pasted from Markdown. */
+const FILLER_ROW = /^(?:\(\d+ rows?(?: affected)?\)|```)?$/;
+
 /** A row that cannot be read is given as one of these in place of its end. */
 const OPEN_QUOTE = -1;
 const TEXT_AFTER_QUOTE = -2;
@@ -46,8 +50,9 @@ export class CsvRows implements RowParser {
     readonly layout: CsvLayout,
     wanted: Wanted,
   ) {
-    this.#columns = new Int32Array(layout.names.length).fill(-1);
-    for (const [name, column] of wanted) this.#columns[layout.names.indexOf(name)] = column;
+    const columns = new Map(wanted);
+ this.#columns = Int32Array.from(layout.names, (name) => columns.get(name) ?? -1);
+    
     this.#header = Buffer.from(layout.header, 'latin1');
   }
 
@@ -57,7 +62,8 @@ export class CsvRows implements RowParser {
     const width = this.#columns.length;
     this.#lines = 0;
     let at = 0;
-    while (at < end && table.count < maxRows) {
+ let lastStart = -1;
+ while (at < end && table.count < maxRows) {
       const lines = this.#lines;
       const row = table.count;
       if (row === table.capacity) table.reserveRows(row + 1);
@@ -70,11 +76,15 @@ export class CsvRows implements RowParser {
       if (fits && this.filledCount > 0 && !this.#isHeader(bytes, at, rowEnd)) {
         table.numbers[row] = rowEnd - at;
         table.count = row + 1;
+ lastStart = at;
       }
       at = bytes[rowEnd] === CR && bytes[rowEnd + 1] === LF ? rowEnd + 2 : rowEnd + 1;
       this.#lines++;
     }
-    return { consumed: Math.min(at, end), lines: this.#lines };
+    const isDone = isLast && at >= end && lastStart >= 0;
+ const hasTotal = isDone && this.#isTotal(bytes.toString('latin1', lastStart, lastStart + table.numbers[table.count - 1]));
+ if (hasTotal) table.count--;
+ return { consumed: Math.min(at, end), lines: this.#lines, note: hasTotal ? 'The last row holds totals, and was passed over.' : undefined };
   }
 
   /** Fills the table's next row. Gives the position of its line end, or a negative number. */
@@ -129,11 +139,14 @@ export class CsvRows implements RowParser {
     return true;
   }
 
-  /** A blank line, or the count that a database shell prints after its rows. */
   #isFiller(bytes: Buffer, start: number, end: number): boolean {
-    return (
-      this.filledCount === 0 || /^\s*(\(\d+ rows?( affected)?\))?$/.test(bytes.toString('latin1', start, end).trimEnd())
-    );
+    return this.filledCount === 0 || FILLER_ROW.test(bytes.toString('latin1', start, end).trim());
+  }
+
+  /** A spreadsheet's sums leave some cells empty, which tells them from a record whose first cell is `total`. */
+  #isTotal(row: string): boolean {
+    const cells = row.split(String.fromCharCode(this.layout.separator));
+    return TOTAL_ROW.test(row) && cells.some((cell) => cell === '' || cell === '""');
   }
 
   #problem(rowEnd: number, line: number): Problem {

@@ -6,6 +6,7 @@ const VALUES_JUDGED = 40;
 const TIME_NAME = /time|date|epoch|created|updated|(?:^|[._ -])(?:ts|at|on)(?:$|[._ -])/i;
 const CAMEL_TIME_NAME = /[a-z](?:At|Ts|On)$/;
 const NUMBER = /^-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?$/i;
+const WHOLE_AS_FLOAT = /^-?\d+[.,]0+$|^\d(?:[.,]\d+)?e\+\d\d$/i;
 const PLAUSIBLE_MS = { from: Date.UTC(1990, 0), to: Date.UTC(2100, 0) };
 
 /** A bare number counts as a time only under a name that says so: ids look the same. */
@@ -22,7 +23,7 @@ function kindOf(name: string, values: readonly string[]): FieldSample['kind'] {
   const judged = values.slice(0, VALUES_JUDGED);
   if (judged.filter((value) => isTime(value, hasTimeName)).length > 0.7 * judged.length) return 'time';
   if (values.every((value) => /^(?:true|false)$/i.test(value))) return 'boolean';
-  if (values.every((value) => /^-?\d+$/.test(value))) return 'integer';
+  if (values.every((value) => /^-?\d+$/.test(value) || WHOLE_AS_FLOAT.test(value))) return 'integer';
   return values.every((value) => NUMBER.test(value)) ? 'decimal' : 'text';
 }
 
@@ -36,11 +37,7 @@ export function describeField(name: string, table: Table, column: number): Field
     present++;
     bytes += value.length;
   }
-  return {
-    name,
-    kind: kindOf(name, [...values]),
-    present,
-    distinct: values.size,
-    averageBytes: bytes / (present || 1),
-  };
+  const kind = kindOf(name, [...values]);
+  const hasPassedAsFloat = kind === 'integer' && [...values].some((value) => WHOLE_AS_FLOAT.test(value));
+  return { name, kind, present, distinct: values.size, averageBytes: bytes / (present || 1), hasPassedAsFloat };
 }

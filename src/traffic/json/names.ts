@@ -7,8 +7,7 @@ const MAX_NAMES = 20_000;
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 
-/** Adds the dotted path of each member. */
-export function addNames(names: Names, record: unknown, prefix = '', depth = 1): void {
+function addNames(names: Names, record: unknown, prefix = '', depth = 1): void {
   if (!isObject(record)) return;
   for (const name in record) {
     if (names.size >= MAX_NAMES) return;
@@ -17,6 +16,11 @@ export function addNames(names: Names, record: unknown, prefix = '', depth = 1):
     else if (!names.has(path)) names.set(path, true);
     if (depth < MAX_LISTED_DEPTH) addNames(names, value, `${path}.`, depth + 1);
   }
+}
+
+/** Adds the dotted paths in a record's text. Only its names matter, so Python's words for numbers can be put aside. */
+export function addNamesIn(names: Names, text: string): void {
+  addNames(names, parseJson(text) ?? parseJson(text.replace(/(?<=[:,[]\s?)(?:NaN|-?Infinity)\b/g, '0')));
 }
 
 /** Undefined for text that is not JSON. */

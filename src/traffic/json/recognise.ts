@@ -2,14 +2,18 @@ import type { Names } from '../job.js';
 import { SAMPLE_ROWS } from '../limits.js';
 import { PADDING } from '../table.js';
 import type { Recognised } from '../text/layout.js';
-import { addNames, parseJson } from './names.js';
+import { addNamesIn } from './names.js';
 import { JsonSyntax } from './syntax.js';
 
-const JSON_START = /^\s*(?:(\[)\s*(?:\{|\]|null)|(?:null\s+)*\{\s*["}])/;
+const COMMENTS = /^(?:\s*(?:\/\/|#|% |```).*[\r\n])*/;
+const JSON_START = /^\s*(?:(\[)\s*(?:\{|\]|null)|(?:null\s+)*\{(\s*)["}])/;
 
-export function recogniseJson(head: Buffer): Recognised | undefined {
-  const start = JSON_START.exec(head.toString('latin1', 0, 2 ** 16));
+export function recogniseJson(text: Buffer): Recognised | undefined {
+  const opening = text.toString('latin1', 0, 2 ** 16);
+  const skippedBytes = COMMENTS.exec(opening)?.[0].length ?? 0;
+  const start = JSON_START.exec(opening.slice(skippedBytes));
   if (!start) return undefined;
+  const head = text.subarray(skippedBytes);
   const isArray = start[1] !== undefined;
   const json = new JsonSyntax();
   json.use(Buffer.concat([head, Buffer.alloc(PADDING)]));
@@ -23,12 +27,12 @@ export function recogniseJson(head: Buffer): Recognised | undefined {
     const { lines } = json;
     const end = json.skipValue(at, 0);
     if (end < 0) break;
-    addNames(names, parseJson(head.toString('utf8', at, end)));
+    addNamesIn(names, head.toString('utf8', at, end));
     linesWithin += json.lines - lines;
     records++;
     at = end;
   }
-  const hasRecordPerLine = linesWithin === 0 && (!isArray || json.lines >= records);
+  const hasRecordPerLine = linesWithin === 0 && (isArray ? records > 1 && json.lines >= records : !start[2].includes('\n'));
   const format = isArray ? 'JSON array' : hasRecordPerLine ? 'JSON Lines' : 'JSON';
-  return { layout: { kind: 'json', isArray, hasRecordPerLine }, format, names, skippedBytes: 0 };
+  return { layout: { kind: 'json', isArray, hasRecordPerLine }, format, names, skippedBytes };
 }

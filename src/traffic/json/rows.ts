@@ -6,9 +6,9 @@ import { countLines } from '../text/characters.js';
 import type { Block, JsonLayout, Parsed, RowParser } from '../text/layout.js';
 import { JsonScanner } from './scanner.js';
 
-/** What else may stand between records: the mark of a joined file, and the last line of Kafka's console consumer. */
-const FILLER = /^(?:\xef\xbb\xbf|Processed a total of \d+ messages)/;
-const LONGEST_FILLER = 64;
+/** What else may stand between records: a joined file's mark, a comment, a Markdown fence, the console consumer's last line. */
+const FILLER = /^(?:\xef\xbb\xbf|(?:\/\/|#|% |```|Processed a total of )[^\r\n]*)/;
+const LONGEST_FILLER = 4096;
 
 /** Reads objects that follow one another, on lines of their own or not, or that stand in an array. */
 export class JsonRows implements RowParser {
@@ -41,8 +41,9 @@ export class JsonRows implements RowParser {
       } else {
         next = this.#skipFiller(bytes, at, end);
         if (next >= 0) {
-          at = json.skipSpace(next);
-          continue;
+          if (next === end && !block.isLast) break;
+ at = json.skipSpace(next);
+ continue;
         }
       }
       if (next < 0) return { consumed: at, lines, problem: this.#problem(bytes, block, at, ~next, lines) };
@@ -70,7 +71,7 @@ export class JsonRows implements RowParser {
     if (fault >= block.end && !block.isLast) return undefined;
     const linesIn = countLines(bytes, start, fault);
     const isCut =
-      fault >= block.end || (this.layout.hasRecordPerLine && (linesIn > 0 || countLines(bytes, fault, fault + 2) > 0));
+      fault >= block.end || (this.layout.hasRecordPerLine && (linesIn > 0 || bytes[fault] === 0x0a || bytes[fault] === 0x0d));
     const code = 'MALFORMED_INPUT';
     if (fault === start)
       return { code, line, reason: 'a JSON object should start here. Remove this line, or mend it.' };

@@ -8,7 +8,7 @@ import { JsonSyntax, plainTextEnd, skipNumber } from './syntax.js';
 const QUOTE = 0x22;
 const OPEN_OBJECT = 0x7b;
 
-/** Picks fields out of JSON objects without building them. A number keeps its digits, so no id is rounded. */
+/** Picks fields out of JSON objects without building them. A number keeps its digits, so no id is rounded. NaN is null. */
 export class JsonScanner {
   readonly json = new JsonSyntax();
   readonly #shapes: Shapes;
@@ -59,7 +59,7 @@ export class JsonScanner {
           end = json.skipRestOfString(end);
           if (end >= 0 && column >= 0) putUnescaped(table, column, row, at + 1, end - 1);
         }
-      } else if (first <= 0x39) {
+      } else if (first <= 0x39 && first >= 0x30) {
         end = skipNumber(bytes, view, at);
         if (column >= 0) table.set(column, row, at, end);
       } else if (first === OPEN_OBJECT && place.inside !== undefined) {
@@ -84,7 +84,7 @@ export class JsonScanner {
     if (end < 0 || column < 0) return end;
     const first = this.json.bytes[start];
     if (first === OPEN_OBJECT || first === 0x5b) putCompacted(table, column, row, start, end);
-    else table.set(column, row, first === 0x6e ? NULL_CELL : start, end);
+    else table.set(column, row, (first | 0x20) === 0x6e ? NULL_CELL : start, end);
     return end;
   }
 }

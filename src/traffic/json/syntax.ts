@@ -11,6 +11,10 @@ const OPEN_LIST = 0x5b;
 /** In ASCII a closing bracket is two after its opening one. */
 const TO_CLOSING = 2;
 
+/** By their first letter. Python writes the last two, although JSON has no such words. */
+const WORDS = new Array<string>(256).fill('');
+for (const word of ['true', 'false', 'null', 'NaN', 'Infinity']) WORDS[word.charCodeAt(0)] = word;
+
 /** By the letter after a backslash: the byte that it stands for, or 0. */
 export const SIMPLE_ESCAPES = new Uint8Array(256);
 for (const letter of '"\\/bfnrt') SIMPLE_ESCAPES[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
@@ -129,8 +133,8 @@ export class JsonSyntax {
 
   #skipScalar(at: number, first: number): number {
     if (first === QUOTE) return this.skipRestOfString(at + 1);
-    if (first <= 0x39) return skipNumber(this.bytes, this.view, at);
-    return this.skipWord(at, first === 0x74 ? 'true' : first === 0x66 ? 'false' : 'null');
+    const word = first === 0x2d && this.bytes[at + 1] === 0x49 ? '-Infinity' : WORDS[first];
+    return word === '' ? skipNumber(this.bytes, this.view, at) : this.skipWord(at, word);
   }
 
   /** Passes a member's name and its colon. */

@@ -28,8 +28,8 @@ export class BlockParser {
     table.free = block.end;
     table.reserve(PADDING)[block.end] = 0;
     table.free += PADDING;
-    const { consumed, lines, problem } = this.#rows.parse(table, block);
+    const { consumed, lines, problem, note } = this.#rows.parse(table, block);
     const finished = this.#finisher.finish(table);
-    return { ...finished, consumed, lines, problem: finished.problem ?? problem };
+    return { ...finished, consumed, lines, note, problem: finished.problem ?? problem };
   }
 }

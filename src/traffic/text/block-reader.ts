@@ -55,7 +55,7 @@ export class BlockReader {
         const isStuck = result.consumed === 0 && !block.isLast;
         const problem = result.problem ?? (isStuck && this.#blockBytes > MAX_RECORD_BYTES ? TOO_LONG : undefined);
         // The rows before a fault come first, since a reader with a limit may need no more.
-        if (table.count > 0 && problem?.row === undefined) yield { ...result, table, fraction: source.fraction };
+        if (problem?.row === undefined) yield { ...result, table, fraction: source.fraction };
         if (problem) throw problemError(source.name, problem, lines, rows);
         lines += result.lines;
         rows += table.count;
@@ -96,7 +96,7 @@ export class BlockReader {
     table.clear();
     const bytes = table.reserve(this.#blockBytes);
     const length = await this.source.read(bytes, this.#blockBytes);
-    this.#isAtEnd = length < this.#blockBytes;
+    this.#isAtEnd = length < this.#blockBytes || (await this.source.peek(1)).length === 0;
     const end = (!this.#isAtEnd && afterLastLine(bytes, length)) || length;
     this.source.unread(Buffer.from(bytes.subarray(end, length)));
     this.#blocks++;

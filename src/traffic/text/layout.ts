@@ -40,6 +40,7 @@ export interface Parsed {
   readonly consumed: number;
   readonly lines: number;
   readonly problem?: Problem;
+  readonly note?: string;
 }
 
 /** Adds a block's records to its table, and leaves the block's bytes as they are. A zero byte follows the block. */

@@ -2,7 +2,7 @@ import { recogniseCsv } from '../csv/recognise.js';
 import { recogniseConsole } from '../dumps/recognise-console.js';
 import type { Input, ReadJob } from '../job.js';
 import { recogniseJson } from '../json/recognise.js';
-import { MAX_RECORD_BYTES, SAMPLE_ROWS } from '../limits.js';
+import { MAX_COLUMNS, MAX_RECORD_BYTES, SAMPLE_ROWS } from '../limits.js';
 import { problemError, unreadable } from '../problem.js';
 import { Table } from '../table.js';
 import type { TextFormat } from '../types.js';
@@ -46,7 +46,10 @@ async function readHead(source: ByteSource, format: TextFormat | undefined): Pro
         'it is not UTF-8 text, Parquet or gzip. Unpack it, or save it as UTF-8 CSV or JSON Lines.',
       );
     }
-    const head: Head = {
+    if (found.layout.kind === 'csv' && found.names.size > MAX_COLUMNS) {
+ throw unreadable(source.name, `it has more than ${MAX_COLUMNS} columns, which is the limit. Check that its lines have ends.`);
+}
+const head: Head = {
       ...found,
       bytes: text.subarray(found.skippedBytes),
       isWhole: text.length < length,
