@@ -26,7 +26,10 @@ function* events({ records, orders, extraFields = 0 }: Events): Generator<Record
   const random = seededRandom(1);
   const below = (count: number): number => Math.floor(random() * count);
   const skewed = (count: number): number => Math.floor(count ** random());
-  const hex = (): string => below(2 ** 32).toString(16).padStart(8, '0');
+  const hex = (): string =>
+    below(2 ** 32)
+      .toString(16)
+      .padStart(8, '0');
   for (let n = 0; n < records; n++) {
     const event: Record<string, string | number | null> = {
       event_id: `${hex()}-${hex()}-${hex()}`,

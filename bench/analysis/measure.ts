@@ -41,10 +41,12 @@ export async function analysisOf(spec: Events): Promise<() => Promise<Measured>>
   const file = await eventsFile(spec);
   return async () => {
     const measured = await analyze(file, KEYS, '--partitions', String(PARTITIONS));
-    if (measured.report.records !== spec.records) throw new Error(`${file}: ${measured.report.records} records were counted.`);
+    if (measured.report.records !== spec.records)
+      throw new Error(`${file}: ${measured.report.records} records were counted.`);
     return measured;
   };
 }
 
 export const bySeconds = ({ seconds }: Measured): number => seconds;
-export const figures = ({ seconds, megabytes }: Measured): string => `${seconds.toFixed(2)} s, ${Math.round(megabytes)} MB`;
+export const figures = ({ seconds, megabytes }: Measured): string =>
+  `${seconds.toFixed(2)} s, ${Math.round(megabytes)} MB`;

@@ -17,7 +17,13 @@ const METHODS = {
 /** Keys that tie for the top may come in either order, so only its count is compared. */
 const answerOf = ({ report }: Measured) => [
   report.records,
-  report.candidates.map(({ key, distinct, missing, top, partitions }) => [key, distinct, missing, top[0].records, partitions.records]),
+  report.candidates.map(({ key, distinct, missing, top, partitions }) => [
+    key,
+    distinct,
+    missing,
+    top[0].records,
+    partitions.records,
+  ]),
 ];
 
 async function race(name: string, spec: Events, target: number): Promise<Row> {
@@ -25,8 +31,14 @@ async function race(name: string, spec: Events, target: number): Promise<Row> {
     ...{ directory: peerDirectory('duckdb'), file: await eventsFile(spec), columns: columnsOf(spec) },
     ...{ keys: KEYS, partitions: PARTITIONS, longestKey: LONGEST_KEY },
   };
-  const peers = Object.entries(METHODS).map(([method, settings]) => [method, () => measure(SCRIPT, [JSON.stringify({ ...question, ...settings })])]);
-  const contenders: Record<string, () => Promise<Measured>> = { keylane: await analysisOf(spec), ...Object.fromEntries(peers) };
+  const peers = Object.entries(METHODS).map(([method, settings]) => [
+    method,
+    () => measure(SCRIPT, [JSON.stringify({ ...question, ...settings })]),
+  ]);
+  const contenders: Record<string, () => Promise<Measured>> = {
+    keylane: await analysisOf(spec),
+    ...Object.fromEntries(peers),
+  };
   const { keylane, ...duckdb } = await inTurns(contenders, bySeconds);
   for (const result of Object.values(duckdb)) deepStrictEqual(answerOf(result), answerOf(keylane));
   const [[method, best]] = Object.entries(duckdb).sort(([, a], [, b]) => a.seconds - b.seconds);
@@ -45,5 +57,8 @@ export async function run(): Promise<Row[]> {
   const isInstalled = await installPeers('duckdb', `Installing DuckDB into ${peerDirectory('duckdb')}, once.`);
   if (!isInstalled) return [{ work: 'analyze against DuckDB', measured: 'skipped: DuckDB could not be installed' }];
   const events = { records: 3e6, orders: 1e6 };
-  return [await race('JSON Lines', { ...events, format: 'jsonl' }, 2), await race('CSV', { ...events, format: 'csv' }, 1)];
+  return [
+    await race('JSON Lines', { ...events, format: 'jsonl' }, 2),
+    await race('CSV', { ...events, format: 'csv' }, 1),
+  ];
 }

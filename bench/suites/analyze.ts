@@ -19,8 +19,21 @@ async function realDataRows(): Promise<Row[]> {
     const { file, records, candidates }: { file: string; records: number; candidates: Candidate[] } = JSON.parse(line);
     const [{ partitions, resize }] = candidates;
     const flags = ['--partitions', String(partitions.count), '--resize-to', String(resize?.to)];
-    const { keylane } = await inTurns({ keylane: () => analyze(DATA + file, candidates.map(({ key }) => key), ...flags) }, bySeconds);
-    deepStrictEqual([keylane.report.records, keylane.report.candidates.map(comparable)], [records, candidates.map(comparable)]);
+    const { keylane } = await inTurns(
+      {
+        keylane: () =>
+          analyze(
+            DATA + file,
+            candidates.map(({ key }) => key),
+            ...flags,
+          ),
+      },
+      bySeconds,
+    );
+    deepStrictEqual(
+      [keylane.report.records, keylane.report.candidates.map(comparable)],
+      [records, candidates.map(comparable)],
+    );
     rows.push({
       work: `analyze ${file}, ${whole(records)} records, ${candidates.length} keys`,
       measured: figures(keylane),
@@ -33,7 +46,10 @@ async function realDataRows(): Promise<Row[]> {
 
 async function scalingRow(): Promise<Row> {
   const events = { orders: 1e6, format: 'jsonl' } as const;
-  const runs = { small: await analysisOf({ ...events, records: 1e6 }), large: await analysisOf({ ...events, records: 1e7 }) };
+  const runs = {
+    small: await analysisOf({ ...events, records: 1e6 }),
+    large: await analysisOf({ ...events, records: 1e7 }),
+  };
   const { small, large } = await inTurns(runs, bySeconds);
   const ratio = large.seconds / small.seconds;
   return {

@@ -95,7 +95,7 @@ export class OpenedTraffic implements Traffic {
         records += count;
         unreadValues += chunk.unreadValues;
         unreadTimes += chunk.unreadTimes;
- if (chunk.note) this.#note(chunk.note);
+        if (chunk.note) this.#note(chunk.note);
         absent = absent.filter((name) => !hasValues(table, plan.unseen.get(name) as number));
         const typo = records >= TYPO_AFTER_RECORDS && absent.find((name) => first.catalogue.suggestionFor(name));
         if (typo) throw first.catalogue.unknown(typo, ' in its first million records');
@@ -130,9 +130,11 @@ export class OpenedTraffic implements Traffic {
     const plan = new ColumnPlan(reader.catalogue, this.#dateOrders);
     for (const { field, unitMs } of fields.flatMap((expression) => partsOf(expression, reader.catalogue))) {
       if (unitMs !== undefined) await this.#settleDateOrder(reader, field);
- else if (this.fields.some(({ name, hasPassedAsFloat }) => name === field && hasPassedAsFloat)) {
-   this.#note(`${field} has whole numbers written as floats, as pandas and spreadsheets leave them. Keys are taken as written, and 17.0 lands elsewhere than 17: export it as text.`);
- }
+      else if (this.fields.some(({ name, hasPassedAsFloat }) => name === field && hasPassedAsFloat)) {
+        this.#note(
+          `${field} has whole numbers written as floats, as pandas and spreadsheets leave them. Keys are taken as written, and 17.0 lands elsewhere than 17: export it as text.`,
+        );
+      }
     }
     const timeField = time ?? this.timeField;
     if (!timeField) return plan;

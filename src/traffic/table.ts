@@ -34,7 +34,10 @@ export class Table {
   cells: Int32Array;
   numbers: Float64Array;
 
-  constructor(readonly width: number, public capacity = FIRST_CAPACITY) {
+  constructor(
+    readonly width: number,
+    public capacity = FIRST_CAPACITY,
+  ) {
     this.cells = new Int32Array(new SharedArrayBuffer(8 * width * this.capacity));
     this.numbers = new Float64Array(new SharedArrayBuffer(8 * NUMBERS.length * this.capacity));
   }

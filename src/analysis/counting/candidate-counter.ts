@@ -41,8 +41,7 @@ export class CandidateCounter {
   /** Gives each row's key id. */
   add({ count, sizes }: RecordBatch, view: DataView, column: Column, entities: KeyTable | undefined): Int32Array {
     const { table } = this;
-    const ids = table.identify(view, column, count);
-    table.addRows(sizes, count);
+    const ids = table.add(view, column, sizes, count);
     if (entities) this.#order.add(entities, ids, this.#estimate ? table.hashes : ids, count);
     return ids;
   }
@@ -52,11 +51,12 @@ export class CandidateCounter {
     const { table } = this;
     if (!this.#estimate) this.#order.switchToHashes(table);
     this.#estimateHeld();
-    const threshold = heavyAbove(table, Math.min(this.maxKeys, table.count) / 4);
+    const keys = table.counts();
+ const threshold = heavyAbove(keys, Math.min(this.maxKeys, table.count) / 4);
     const isKept = new Uint8Array(table.count);
-    for (let id = 0; id < table.count; id++) if (table.records[id] > threshold) isKept[id] = 1;
+    for (let id = 0; id < table.count; id++) if (keys.records[id] > threshold) isKept[id] = 1;
     for (const id of sampledIds) if (id >= 0) isKept[id] = 1;
-    this.#report(isKept, onEvicted);
+    this.#report(keys, isKept, onEvicted);
     const newIds = table.retain(isKept);
     for (let row = 0; row < sampledIds.length; row++)
       if (sampledIds[row] >= 0) sampledIds[row] = newIds[sampledIds[row]];
@@ -66,7 +66,7 @@ export class CandidateCounter {
     };
   }
 
-  result(totals: { records: number; bytes: number }, sampledKeyIds: Int32Array, entities?: KeyTable): CandidateCounts {
+  result(totals: { records: number; bytes: number }, sampledKeyIds: Int32Array, entities?: KeyCounts): CandidateCounts {
     const keys = this.table.counts();
     const sketch = this.#sketch.evictedRecords > 0 ? this.#sketch : undefined;
     let missing = totals.records - this.#sketch.evictedRecords;
@@ -83,15 +83,16 @@ export class CandidateCounter {
   }
 
   #estimateHeld(): DistinctEstimate {
-    this.#estimate ??= new DistinctEstimate();
-    for (let id = 0; id < this.table.count; id++) this.#estimate.add(this.table.hashOf(id));
-    return this.#estimate;
+    const estimate = this.#estimate ?? new DistinctEstimate();
+ this.table.forEachHash((hash) => estimate.add(hash));
+ this.#estimate = estimate;
+ return estimate;
   }
 
   /** Hands over the keys that go, some thousands at a time, so that no second table is ever held. */
-  #report(isKept: Uint8Array, onEvicted: (evicted: KeyCounts) => void): void {
-    const { arena, offsets, records, bytes, count } = this.table;
-    const sketch = this.#sketch;
+  #report(keys: KeyCounts, isKept: Uint8Array, onEvicted: (evicted: KeyCounts) => void): void {
+    const { arena, offsets, records, bytes, count } = keys;
+ const sketch = this.#sketch;
     const slice = 2 ** 14;
     let heaviest = 0;
     for (let first = 0; first < count; first += slice) {

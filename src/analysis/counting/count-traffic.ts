@@ -8,7 +8,7 @@ import { KeyTable } from './key-table.js';
 import { defaultMaxKeys, MAX_KEY_BYTES, MAX_KEYS } from './limits.js';
 import { PlacementCounter } from './placement-counter.js';
 import { RowSampler } from './row-sampler.js';
-import type { CountOptions, EntityCounts, TrafficCounts } from './types.js';
+import type { CountOptions, EntityCounts, KeyCounts, TrafficCounts } from './types.js';
 
 class Totals {
   records = 0;
@@ -18,21 +18,22 @@ class Totals {
   lastMs = Number.NEGATIVE_INFINITY;
 
   add({ count, sizes, timesMs }: RecordBatch): void {
-    this.records += count;
-    for (let row = 0; row < count; row++) {
-      this.bytes += sizes[row];
-      if (timesMs === undefined || Number.isNaN(timesMs[row])) continue;
-      this.timed++;
-      if (timesMs[row] < this.firstMs) this.firstMs = timesMs[row];
-      if (timesMs[row] > this.lastMs) this.lastMs = timesMs[row];
+    let { bytes, timed, firstMs, lastMs } = this;
+    for (let row = 0; row < count; row++) bytes += sizes[row];
+    for (let row = 0; row < count && timesMs !== undefined; row++) {
+      const ms = timesMs[row];
+      if (Number.isNaN(ms)) continue;
+      timed++;
+      if (ms < firstMs) firstMs = ms;
+      if (ms > lastMs) lastMs = ms;
     }
+    Object.assign(this, { bytes, timed, firstMs, lastMs, records: this.records + count });
   }
 }
 
-function entityCounts(name: string, entities: KeyTable, records: number): EntityCounts {
-  const followed = entities.records.subarray(0, entities.count).reduce((sum, count) => sum + count, 0);
-  const { count, turnedAway } = entities;
-  return { name, entities: count, missing: records - followed - turnedAway, complete: turnedAway === 0 };
+function entityCounts(name: string, entities: KeyCounts, turnedAway: number, records: number): EntityCounts {
+  const followed = entities.records.reduce((sum, count) => sum + count, 0);
+  return { name, entities: entities.count, missing: records - followed - turnedAway, complete: turnedAway === 0 };
 }
 
 /** Reads the traffic once, and counts the keys of each candidate. */
@@ -52,8 +53,7 @@ export async function countTraffic(traffic: Traffic, options: CountOptions = {})
     totals.add(batch);
     if (entities) {
       entities.isClosed = entities.count >= MAX_KEYS || entities.arenaBytes >= MAX_KEY_BYTES;
-      entities.identify(view, batch.columns[names.length], batch.count);
-      entities.addRows(batch.sizes, batch.count);
+      entities.add(view, batch.columns[names.length], batch.sizes, batch.count);
     }
     sampler.add(
       batch,
@@ -66,14 +66,15 @@ export async function countTraffic(traffic: Traffic, options: CountOptions = {})
   }
 
   const { records, bytes, timed, firstMs, lastMs } = totals;
-  const field = time ?? traffic.timeField;
+  const entityKeys = entities?.counts();
+ const field = time ?? traffic.timeField;
   return {
     input: traffic,
     records,
     bytes,
     time: field !== undefined && timed > 0 ? { field, firstMs, lastMs, records: timed } : undefined,
-    candidates: counters.map((counter, index) => counter.result(totals, sampler.idsOf(index), entities)),
-    orderBy: entities && entityCounts(orderBy as string, entities, records),
+    candidates: counters.map((counter, index) => counter.result(totals, sampler.idsOf(index), entityKeys)),
+    orderBy: entityKeys && entityCounts(orderBy as string, entityKeys, entities?.turnedAway ?? 0, records),
     sample: sampler.result(),
     observed: placements?.result(),
   };

@@ -46,8 +46,7 @@ class TopicCounter {
     }
     const pairs = this.#pairs;
     pairs.isClosed = pairs.count >= MAX_KEYS || pairs.arenaBytes >= MAX_KEY_BYTES;
-    pairs.identify(view, { starts: bounds, ends: bounds.subarray(1) }, keyed.length);
-    pairs.addRows(pairSizes, keyed.length);
+    pairs.add(view, { starts: bounds, ends: bounds.subarray(1) }, pairSizes, keyed.length);
   }
 
   /** Takes the partitions out of the keys again, in place. */
@@ -76,7 +75,7 @@ export class PlacementCounter {
 
   add(batch: RecordBatch, view: DataView, keys: Column | undefined): void {
     const { count, partitions, topics } = batch;
-    const ids = topics && this.#names.identify(view, topics, count);
+    const ids = topics && this.#names.add(view, topics, batch.sizes, count);
     const rowsByTopic = new Map<number, number[]>();
     for (let row = 0; row < count && partitions; row++) {
       if (Number.isNaN(partitions[row])) continue;
@@ -90,8 +89,9 @@ export class PlacementCounter {
   }
 
   result(): ObservedTopic[] {
-    return [...this.#topics]
+    const names = this.#names.counts();
+ return [...this.#topics]
       .sort(([, a], [, b]) => b.total - a.total)
-      .map(([id, topic]) => topic.result(id < 0 ? '' : Buffer.from(keyAt(this.#names, id)).toString()));
+      .map(([id, topic]) => topic.result(id < 0 ? '' : Buffer.from(keyAt(names, id)).toString()));
   }
 }

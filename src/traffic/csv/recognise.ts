@@ -54,7 +54,7 @@ function readWith(separator: number, table: Table, start: number, end: number): 
 
 function cellsOf(table: Table, separator: number, { start, cells }: Row, end: number): string[] {
   const names = Array.from({ length: Math.min(cells, MAX_COLUMNS + 1) }, (_, index) => String(index));
- const row = new Table(names.length, 1);
+  const row = new Table(names.length, 1);
   row.state = { ...row.state, memory: table.bytes.buffer, free: table.free };
   const parser = new CsvRows(
     bareLayout(separator, names),
@@ -78,7 +78,10 @@ function isUnitsRow([units, ...records]: readonly string[][]): boolean {
   const holdsNumbers = (column: number): boolean =>
     records.some((cells) => cells[column]) && records.every((cells) => /^[-+\d.,\s]*$/.test(cells[column] ?? ''));
   if (units.length > 1 && units.every((cell) => /^-{2,}$/.test(cell))) return true;
-  return units.includes('') && units.every((cell, column) => cell === '' || (/^\D{1,12}$/.test(cell) && holdsNumbers(column)));
+  return (
+    units.includes('') &&
+    units.every((cell, column) => cell === '' || (/^\D{1,12}$/.test(cell) && holdsNumbers(column)))
+  );
 }
 
 /** Names for columns that have none, or that share one. */

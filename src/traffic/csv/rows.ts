@@ -51,8 +51,8 @@ export class CsvRows implements RowParser {
     wanted: Wanted,
   ) {
     const columns = new Map(wanted);
- this.#columns = Int32Array.from(layout.names, (name) => columns.get(name) ?? -1);
-    
+    this.#columns = Int32Array.from(layout.names, (name) => columns.get(name) ?? -1);
+
     this.#header = Buffer.from(layout.header, 'latin1');
   }
 
@@ -62,8 +62,8 @@ export class CsvRows implements RowParser {
     const width = this.#columns.length;
     this.#lines = 0;
     let at = 0;
- let lastStart = -1;
- while (at < end && table.count < maxRows) {
+    let lastStart = -1;
+    while (at < end && table.count < maxRows) {
       const lines = this.#lines;
       const row = table.count;
       if (row === table.capacity) table.reserveRows(row + 1);
@@ -76,15 +76,20 @@ export class CsvRows implements RowParser {
       if (fits && this.filledCount > 0 && !this.#isHeader(bytes, at, rowEnd)) {
         table.numbers[row] = rowEnd - at;
         table.count = row + 1;
- lastStart = at;
+        lastStart = at;
       }
       at = bytes[rowEnd] === CR && bytes[rowEnd + 1] === LF ? rowEnd + 2 : rowEnd + 1;
       this.#lines++;
     }
     const isDone = isLast && at >= end && lastStart >= 0;
- const hasTotal = isDone && this.#isTotal(bytes.toString('latin1', lastStart, lastStart + table.numbers[table.count - 1]));
- if (hasTotal) table.count--;
- return { consumed: Math.min(at, end), lines: this.#lines, note: hasTotal ? 'The last row holds totals, and was passed over.' : undefined };
+    const hasTotal =
+      isDone && this.#isTotal(bytes.toString('latin1', lastStart, lastStart + table.numbers[table.count - 1]));
+    if (hasTotal) table.count--;
+    return {
+      consumed: Math.min(at, end),
+      lines: this.#lines,
+      note: hasTotal ? 'The last row holds totals, and was passed over.' : undefined,
+    };
   }
 
   /** Fills the table's next row. Gives the position of its line end, or a negative number. */

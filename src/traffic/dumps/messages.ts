@@ -16,7 +16,7 @@ function readIntegers(table: Table, column: number, target: Float64Array): void 
     let value = starts[row] < 0 || starts[row] === ends[row] ? Number.NaN : 0;
     for (let at = starts[row]; at < ends[row] && value >= 0; at++) {
       if (bytes[at] === 0x2e && bytes[at + 1] === 0x30 && at + 2 === ends[row]) break;
- const digit = bytes[at] - 0x30;
+      const digit = bytes[at] - 0x30;
       value = digit >= 0 && digit <= 9 ? 10 * value + digit : Number.NaN;
     }
     target[row] = value;

@@ -32,7 +32,8 @@ export function recogniseJson(text: Buffer): Recognised | undefined {
     records++;
     at = end;
   }
-  const hasRecordPerLine = linesWithin === 0 && (isArray ? records > 1 && json.lines >= records : !start[2].includes('\n'));
+  const hasRecordPerLine =
+    linesWithin === 0 && (isArray ? records > 1 && json.lines >= records : !start[2].includes('\n'));
   const format = isArray ? 'JSON array' : hasRecordPerLine ? 'JSON Lines' : 'JSON';
   return { layout: { kind: 'json', isArray, hasRecordPerLine }, format, names, skippedBytes };
 }

@@ -42,8 +42,8 @@ export class JsonRows implements RowParser {
         next = this.#skipFiller(bytes, at, end);
         if (next >= 0) {
           if (next === end && !block.isLast) break;
- at = json.skipSpace(next);
- continue;
+          at = json.skipSpace(next);
+          continue;
         }
       }
       if (next < 0) return { consumed: at, lines, problem: this.#problem(bytes, block, at, ~next, lines) };
@@ -71,7 +71,8 @@ export class JsonRows implements RowParser {
     if (fault >= block.end && !block.isLast) return undefined;
     const linesIn = countLines(bytes, start, fault);
     const isCut =
-      fault >= block.end || (this.layout.hasRecordPerLine && (linesIn > 0 || bytes[fault] === 0x0a || bytes[fault] === 0x0d));
+      fault >= block.end ||
+      (this.layout.hasRecordPerLine && (linesIn > 0 || bytes[fault] === 0x0a || bytes[fault] === 0x0d));
     const code = 'MALFORMED_INPUT';
     if (fault === start)
       return { code, line, reason: 'a JSON object should start here. Remove this line, or mend it.' };

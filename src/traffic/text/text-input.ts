@@ -47,9 +47,12 @@ async function readHead(source: ByteSource, format: TextFormat | undefined): Pro
       );
     }
     if (found.layout.kind === 'csv' && found.names.size > MAX_COLUMNS) {
- throw unreadable(source.name, `it has more than ${MAX_COLUMNS} columns, which is the limit. Check that its lines have ends.`);
-}
-const head: Head = {
+      throw unreadable(
+        source.name,
+        `it has more than ${MAX_COLUMNS} columns, which is the limit. Check that its lines have ends.`,
+      );
+    }
+    const head: Head = {
       ...found,
       bytes: text.subarray(found.skippedBytes),
       isWhole: text.length < length,
