@@ -44,7 +44,7 @@ async function read(traffic: Traffic, { sequence, orderBy = KEY, onProgress }: A
   let [records, keyless, unplaced] = [0, 0, 0];
   for await (const batch of traffic.batches({ fields, onProgress })) {
     const { count, columns, topics, partitions } = batch;
-    const topicIds = topics && topicNames.identify(viewOf(batch.bytes), topics, count);
+    const topicIds = topics && topicNames.add(viewOf(batch.bytes), topics, batch.sizes, count);
     const places = keys.add(batch, columns[0], topicIds);
     if (sequence !== undefined) {
       sequences.add(batch, entities === keys ? places : entities.add(batch, columns[2], topicIds), columns[1]);

@@ -10,8 +10,8 @@ import { type Sighting, sighting } from './types.js';
 const WORDS = 3;
 const PLACE_BYTES = 4 * WORDS;
 
-/** A place's span: the offset and time of its first record, then of its last. */
-const [FIRST_OFFSET, FIRST_MS, LAST_OFFSET, LAST_MS, SPAN] = [0, 1, 2, 3, 4];
+/** A place's span: the offset and time of its first record, then of its last, and how many it has. */
+const [FIRST_OFFSET, FIRST_MS, LAST_OFFSET, LAST_MS, RECORDS, SPAN] = [0, 1, 2, 3, 4, 5];
 
 /** A place is one key in one partition of one topic. This numbers them, and keeps each one's first and last record. */
 export class Places {
@@ -30,7 +30,7 @@ export class Places {
     const { count, partitions, offsets, timesMs } = batch;
     const isFull = this.#places.count >= MAX_KEYS || this.#keys.arenaBytes >= MAX_KEY_BYTES;
     this.#keys.isClosed = this.#places.isClosed = isFull;
-    const keyIds = this.#keys.identify(viewOf(batch.bytes), column, count);
+    const keyIds = this.#keys.add(viewOf(batch.bytes), column, batch.sizes, count);
     const words = new Int32Array(WORDS * (count + 1));
     const cells = { starts: new Int32Array(count), ends: new Int32Array(count) };
     for (let row = 0; row < count; row++) {
@@ -41,12 +41,12 @@ export class Places {
       words[WORDS * row + 1] = topicIds ? topicIds[row] : NULL_CELL;
       words[WORDS * row + 2] = partition;
     }
-    const ids = this.#places.identify(new DataView(words.buffer), cells, count);
+    const ids = this.#places.add(new DataView(words.buffer), cells, batch.sizes, count);
     if (this.#words.buffer !== this.#places.arena.buffer) {
       this.#words = new Int32Array(this.#places.arena.buffer, 0, this.#places.arena.length >> 2);
     }
     if (this.#spans.length < SPAN * this.#places.count)
-      this.#spans = grown(this.#spans, SPAN * this.#places.records.length);
+      this.#spans = grown(this.#spans, SPAN * this.#places.offsets.length);
     for (let row = 0; row < count; row++) {
       if (ids[row] >= 0) this.#note(ids[row], offsets ? offsets[row] : Number.NaN, timesMs ? timesMs[row] : Number.NaN);
     }
@@ -113,7 +113,7 @@ export class Places {
     places.forEach((place, index) => {
       arena.set(this.keyOf(place), offsets[index]);
       partitions[index] = this.partitionOf(place);
-      records[index] = this.#places.records[place];
+      records[index] = this.#spans[SPAN * place + RECORDS];
     });
     return { count, arena, offsets, partitions, records, bytes: new Float64Array(0) };
   }
@@ -122,7 +122,7 @@ export class Places {
   #note(place: number, offset: number, timeMs: number): void {
     const spans = this.#spans;
     const at = SPAN * place;
-    const isNew = this.#places.records[place]++ === 0;
+    const isNew = spans[at + RECORDS]++ === 0;
     if (isNew || offset < spans[at + FIRST_OFFSET]) {
       spans[at + FIRST_OFFSET] = offset;
       spans[at + FIRST_MS] = timeMs;

@@ -52,7 +52,7 @@ export class CandidateCounter {
     if (!this.#estimate) this.#order.switchToHashes(table);
     this.#estimateHeld();
     const keys = table.counts();
- const threshold = heavyAbove(keys, Math.min(this.maxKeys, table.count) / 4);
+    const threshold = heavyAbove(keys, Math.min(this.maxKeys, table.count) / 4);
     const isKept = new Uint8Array(table.count);
     for (let id = 0; id < table.count; id++) if (keys.records[id] > threshold) isKept[id] = 1;
     for (const id of sampledIds) if (id >= 0) isKept[id] = 1;
@@ -84,15 +84,15 @@ export class CandidateCounter {
 
   #estimateHeld(): DistinctEstimate {
     const estimate = this.#estimate ?? new DistinctEstimate();
- this.table.forEachHash((hash) => estimate.add(hash));
- this.#estimate = estimate;
- return estimate;
+    this.table.forEachHash((hash) => estimate.add(hash));
+    this.#estimate = estimate;
+    return estimate;
   }
 
   /** Hands over the keys that go, some thousands at a time, so that no second table is ever held. */
   #report(keys: KeyCounts, isKept: Uint8Array, onEvicted: (evicted: KeyCounts) => void): void {
     const { arena, offsets, records, bytes, count } = keys;
- const sketch = this.#sketch;
+    const sketch = this.#sketch;
     const slice = 2 ** 14;
     let heaviest = 0;
     for (let first = 0; first < count; first += slice) {

@@ -67,7 +67,7 @@ export async function countTraffic(traffic: Traffic, options: CountOptions = {})
 
   const { records, bytes, timed, firstMs, lastMs } = totals;
   const entityKeys = entities?.counts();
- const field = time ?? traffic.timeField;
+  const field = time ?? traffic.timeField;
   return {
     input: traffic,
     records,

@@ -31,12 +31,20 @@ function hashLongKey(view: DataView, start: number, end: number): number {
 
 export function isSameLongKey(a: DataView, aStart: number, b: DataView, bStart: number, length: number): boolean {
   let difference = a.getInt32(aStart + length - 4, true) ^ b.getInt32(bStart + length - 4, true);
-  for (let at = 0; at < length - 4; at += 4) difference |= a.getInt32(aStart + at, true) ^ b.getInt32(bStart + at, true);
+  for (let at = 0; at < length - 4; at += 4)
+    difference |= a.getInt32(aStart + at, true) ^ b.getInt32(bStart + at, true);
   return difference === 0;
 }
 
 /** Fills `digests` from 0 and `hashes` by row. It reads whole words, so 16 bytes from each key's start must exist. */
-export function digestRows(view: DataView, { starts, ends }: Column, from: number, to: number, digests: Int32Array, hashes: Int32Array): void {
+export function digestRows(
+  view: DataView,
+  { starts, ends }: Column,
+  from: number,
+  to: number,
+  digests: Int32Array,
+  hashes: Int32Array,
+): void {
   const masks = MASKS;
   for (let row = from, at = 0; row < to; row++, at += 4) {
     const start = starts[row];

@@ -24,7 +24,7 @@ const GROWTH = 8;
 
 const digests = new Int32Array(4 * RUN_ROWS);
 
-export function grown<T extends Uint8Array | Int32Array>(array: T, length: number): T {
+export function grown<T extends Uint8Array | Int32Array | Float64Array>(array: T, length: number): T {
   const larger = new (array.constructor as new (length: number) => T)(length);
   larger.set(array);
   return larger;
@@ -32,7 +32,8 @@ export function grown<T extends Uint8Array | Int32Array>(array: T, length: numbe
 
 /** Large allocations start 16 bytes into a page. Leaving out 16 more keeps each slot within one cache line. */
 const newSlots = (bits: number): Int32Array => new Int32Array(4 + (SLOT_WORDS << bits)).subarray(4);
-const asDoubles = (slots: Int32Array): Float64Array => new Float64Array(slots.buffer, slots.byteOffset, slots.length / 2);
+const asDoubles = (slots: Int32Array): Float64Array =>
+  new Float64Array(slots.buffer, slots.byteOffset, slots.length / 2);
 const hashAt = (slots: Int32Array, slot: number): number =>
   hashOfDigest(slots[slot], slots[slot + 1], slots[slot + 2], slots[slot + LAST]);
 
@@ -147,7 +148,12 @@ export class KeyTable {
         const found = slots[slot + LAST];
         if (((found ^ last) | (slots[slot] ^ words[at]) | (slots[slot + 1] ^ words[at + 1])) === 0) {
           const third = slots[slot + START];
-          if (last === LONG_KEY ? isSameLongKey(this.#arenaView, third, view, starts[row], words[at + 1]) : third === words[at + 2]) break;
+          if (
+            last === LONG_KEY
+              ? isSameLongKey(this.#arenaView, third, view, starts[row], words[at + 1])
+              : third === words[at + 2]
+          )
+            break;
         } else if (found === 0) {
           if (this.isClosed) slot = -1;
           else this.#insert(slot, at, view, starts[row], ends[row] - starts[row]);
@@ -167,7 +173,8 @@ export class KeyTable {
     const slots = this.#slots;
     const id = this.count++;
     const free = this.offsets[id];
-    if (id + 1 === this.offsets.length || free + length + PADDING > this.arena.length) this.#growKeys(free + length + PADDING);
+    if (id + 1 === this.offsets.length || free + length + PADDING > this.arena.length)
+      this.#growKeys(free + length + PADDING);
     const arena = this.#arenaView;
     for (let byte = 0; byte < length; byte += 4) arena.setInt32(free + byte, view.getInt32(start + byte, true), true);
     this.offsets[id + 1] = free + length;

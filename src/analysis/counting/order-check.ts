@@ -25,7 +25,7 @@ export class OrderCheck {
       // Nothing branches on the state, so the reads of many rows wait for memory together.
       const hadKey = (states[at] << 31) >> 31;
       const first = (states[at + 1] & hadKey) | (keys[row] & ~hadKey);
-      
+
       states[at] |= HAS_KEY | (Number(first !== keys[row]) * SPLIT);
       states[at + 1] = first;
     }

@@ -89,9 +89,8 @@ export class PlacementCounter {
   }
 
   result(): ObservedTopic[] {
-    const names = this.#names.counts();
- return [...this.#topics]
+    return [...this.#topics]
       .sort(([, a], [, b]) => b.total - a.total)
-      .map(([id, topic]) => topic.result(id < 0 ? '' : Buffer.from(keyAt(names, id)).toString()));
+      .map(([id, topic]) => topic.result(id < 0 ? '' : Buffer.from(keyAt(this.#names, id)).toString()));
   }
 }

@@ -30,7 +30,7 @@ export interface KeyCounts {
   readonly bytes: Float64Array;
 }
 
-export function keyAt(keys: KeyCounts, id: number): Uint8Array {
+export function keyAt(keys: Pick<KeyCounts, 'arena' | 'offsets'>, id: number): Uint8Array {
   return keys.arena.subarray(keys.offsets[id], keys.offsets[id + 1]);
 }
 

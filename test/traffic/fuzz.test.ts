@@ -1,0 +1,248 @@
+import { parse as parseCsv } from 'csv-parse/sync';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { KeylaneError } from '../../src/errors.js';
+import { parseTime, TimeReader } from '../../src/traffic/fields/times.js';
+import { Table } from '../../src/traffic/table.js';
+import { BlockParser } from '../../src/traffic/text/block-parser.js';
+import { BlockReader } from '../../src/traffic/text/block-reader.js';
+import { openBytes } from '../../src/traffic/text/byte-source.js';
+import type { Layout } from '../../src/traffic/text/layout.js';
+import { kcatDump, read, scratchFiles } from './support.js';
+
+const save = scratchFiles();
+/** For a longer hunt: FUZZ_SEED=2 FUZZ_SCALE=50. fast-check prints the seed of a failure. */
+const runs = (count: number) => ({
+  seed: Number(process.env.FUZZ_SEED ?? 1),
+  numRuns: count * Number(process.env.FUZZ_SCALE ?? 1),
+});
+
+const jobFor = (names: string[]) => ({
+  width: names.length,
+  outer: names.map((name, at) => [name, at] as const),
+  derived: [],
+});
+const rowsOf = (table: Table) =>
+  Array.from({ length: table.count }, (_, row) =>
+    Array.from({ length: table.width }, (_, column) => table.text(column, row)),
+  );
+
+/** Gives the rows, or undefined for a refusal. */
+function parserOf(layout: Layout, names: string[]) {
+  const [parser, table] = [new BlockParser(layout, jobFor(names)), new Table(names.length)];
+  return (text: string) => {
+    table.clear();
+    const end = table.reserve(3 * text.length).write(text);
+    return parser.parse(table, { end, isLast: true, maxRows: 1e6 }).problem ? undefined : rowsOf(table);
+  };
+}
+
+async function readInBlocks(text: string, layout: Layout, names: string[], blockBytes: number) {
+  const source = await openBytes(save(text, 'blocks'));
+  const rows = [];
+  try {
+    for await (const { table } of new BlockReader(source, layout, jobFor(names), blockBytes).chunks(0))
+      rows.push(...rowsOf(table));
+    return rows;
+  } catch (error) {
+    return (error as Error).message.replace(/.*blocks, /, '');
+  } finally {
+    source.close();
+  }
+}
+
+const textOf = (units: string[], maxLength = 12) => fc.string({ unit: fc.constantFrom(...units), maxLength });
+const edits = (units: string[]) =>
+  fc.array(fc.tuple(fc.nat(), fc.nat(2), textOf(units, 2)), { minLength: 1, maxLength: 3 });
+const edited = (text: string, changes: [number, number, string][]) =>
+  changes.reduce(
+    (now, [at, cut, put]) => now.slice(0, at % (now.length + 1)) + put + now.slice((at % (now.length + 1)) + cut),
+    text,
+  );
+
+describe('the JSON scanner, against JSON.parse', () => {
+  const PATHS = ['a', 'b', 'a.b', 'a.a.é', 'customer_id', 'b.customer_id'];
+  const layout = { kind: 'json', isArray: false, hasRecordPerLine: true } as const;
+  const names = fc.constantFrom('a', 'b', 'é', 'customer_id', 'customer_ie', 'a rather long name of a member', '', '"');
+  const strings = fc.oneof(textOf([...'ab "\\/\n\0{}:,é東😀']), fc.string({ unit: 'binary', maxLength: 20 }));
+  const { record } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 4 },
+      fc.oneof(
+        strings,
+        fc.integer(),
+        fc.double({ noNaN: true, noDefaultInfinity: true }),
+        fc.boolean(),
+        fc.constant(null),
+      ),
+      tie('record'),
+      fc.array(tie('value'), { maxLength: 3 }),
+    ),
+    record: fc.dictionary(names, tie('value'), { maxKeys: 5 }),
+  }));
+  const escaped = (text: string) =>
+    text.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  const documents = fc.tuple(record, fc.constantFrom('', ' ', '\t'), fc.boolean()).map(([value, indent, escapes]) => {
+    const text = JSON.stringify(value, undefined, indent);
+    return escapes ? escaped(text) : text;
+  });
+  const valueAt = (value, path: string) => path.split('.').reduce((inner, name) => inner?.[name], value) ?? null;
+  function expectSame(cells: (string | null)[], parsed: unknown) {
+    const values = PATHS.map((path) => valueAt(parsed, path));
+    const found = cells.map((cell, at) => (cell === null || typeof values[at] === 'string' ? cell : JSON.parse(cell)));
+    expect(found).toEqual(values.map((value) => (typeof value === 'string' ? Buffer.from(value).toString() : value)));
+  }
+
+  it('finds the same fields, whatever shapes it has learned before', () => {
+    const parse = parserOf(layout, PATHS);
+    const property = fc.property(documents, (text) => expectSame(parse(text)?.[0] ?? [], JSON.parse(text)));
+    fc.assert(property, runs(3000));
+  });
+
+  it('refuses a damaged record exactly when JSON.parse does', () => {
+    const parse = parserOf(layout, PATHS);
+    const property = fc.property(documents, edits([...'{}[]",:\\ 01-.eEtunl\n\0']), (text, changes) => {
+      const damaged = `{"a":${edited(text, changes)},"z":0}`;
+      const rows = parse(damaged);
+      // The damage may have made two records of one.
+      fc.pre(rows === undefined || rows.length === 1);
+      if (rows) expect(() => JSON.parse(damaged)).not.toThrow();
+      else expect(() => JSON.parse(damaged)).toThrow();
+    });
+    fc.assert(property, runs(6000));
+  });
+
+  it('gives the same rows, or names the same line, wherever blocks are cut', async () => {
+    const cases = [
+      fc.array(documents, { maxLength: 8 }),
+      fc.constantFrom('\n', '\r\n', '\r'),
+      fc.boolean(),
+      fc.integer({ min: 8, max: 90 }),
+    ] as const;
+    const property = fc.asyncProperty(...cases, async (texts, lineEnd, isTorn, blockBytes) => {
+      const text = [...texts, isTorn ? '{"a":' : ''].join('\n').replaceAll('\n', lineEnd);
+      const found = await readInBlocks(text, layout, PATHS, blockBytes);
+      if (isTorn) expect(found).toContain(`line ${text.split(lineEnd).length}: the JSON record is cut short`);
+      else for (const [row, document] of texts.entries()) expectSame(found[row] as string[], JSON.parse(document));
+    });
+    await fc.assert(property, runs(300));
+  });
+});
+
+describe('the CSV scanner, against csv-parse', () => {
+  const NAMES = ['x', 'y', 'z'];
+  const UNITS = [...'ab,;\t"\né\0-', '""'];
+  const separators = fc.constantFrom(',', ';', '\t', '|');
+  const layoutFor = (separator: string): Layout => ({
+    kind: 'csv',
+    separator: separator.charCodeAt(0),
+    isSpaced: false,
+    names: NAMES,
+    header: 'x,y,z',
+  });
+  const cells = fc.tuple(textOf([...UNITS, ' ', '\r\n']), fc.boolean());
+  const files = fc.tuple(
+    fc.array(fc.tuple(cells, cells, cells), { maxLength: 10 }),
+    separators,
+    fc.constantFrom('\n', '\r\n', '\r'),
+    fc.boolean(),
+  );
+  const write = (rows: [string, boolean][][], separator: string, lineEnd: string, isEnded: boolean) => {
+    const cellText = ([cell, isQuoted]: [string, boolean]) =>
+      isQuoted || /[",;\t\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
+    return rows.map((row) => row.map(cellText).join(separator)).join(lineEnd) + (isEnded ? lineEnd : '');
+  };
+  const oracle = (text: string, delimiter: string, options = {}) =>
+    (
+      parseCsv(text, {
+        delimiter,
+        record_delimiter: ['\r\n', '\n', '\r'],
+        relax_column_count: true,
+        ...options,
+      }) as string[][]
+    )
+      .filter((row) => row.some((cell) => cell !== ''))
+      .map((row) => row.map((cell) => cell || null));
+
+  it('reads the same cells wherever blocks are cut', async () => {
+    const property = fc.asyncProperty(files, fc.integer({ min: 8, max: 90 }), async (file, blockBytes) => {
+      const text = write(...file);
+      expect(await readInBlocks(text, layoutFor(file[1]), NAMES, blockBytes)).toEqual(oracle(text, file[1]));
+    });
+    await fc.assert(property, runs(400));
+  });
+
+  it('reads damaged text as csv-parse does, or refuses it', () => {
+    const parse = parserOf(layoutFor(','), NAMES);
+    let accepted = 0;
+    const property = fc.property(files, edits(UNITS), ([rows, , lineEnd, isEnded], changes) => {
+      const text = edited(write(rows, ',', lineEnd, isEnded), changes).replace(/[ \0]/g, '_');
+      const found = parse(text);
+      if (!found) return;
+      accepted++;
+      const expected = oracle(text, ',', { relax_quotes: true }).filter((row) => row.length > 1 || row[0]?.trim());
+      expect(found).toEqual(expected.map((row) => row.slice(0, 3)));
+      expect(expected.flatMap((row) => row.slice(3)).filter(Boolean)).toEqual([]);
+    });
+    fc.assert(property, runs(3000));
+    expect(accepted).toBeGreaterThan(300);
+  });
+});
+
+describe('dumps', () => {
+  const bytes = fc.option(fc.uint8Array({ maxLength: 24 }).map((array) => Buffer.from(array)));
+  const values = fc.oneof(
+    bytes,
+    fc.string().map((id) => Buffer.from(JSON.stringify({ id }))),
+  );
+  const records = fc.array(fc.record({ key: bytes, value: values, partition: fc.nat(50) }), {
+    minLength: 1,
+    maxLength: 8,
+  });
+
+  it('give back any key and value byte for byte', async () => {
+    const property = fc.asyncProperty(records, async (written) => {
+      const { records: found } = await read(save(kcatDump(written), 'dump'), ['@key', '@value']);
+      expect(found.map(({ fields, partition }) => [...fields, partition])).toEqual(
+        written.map(({ key, value, partition }) => [key, value, partition]),
+      );
+    });
+    await fc.assert(property, runs(150));
+  });
+
+  it('give an answer or a clear error, however they are damaged', async () => {
+    const samples = [
+      kcatDump([{ key: 'a', value: '{"id":"\\u00e9"}' }, { value: '{"id":[1]}' }])
+        .toString()
+        .replace('"key"', '"headers":["h","1"],"key"'),
+      'CreateTime:1\tPartition:0\tOffset:0\th:1\ta\t{"id":1}\nCreateTime:2\tPartition:1\tOffset:0\tNO_HEADERS\tnull\tnull\n',
+      'timestamp,partitionID,offset,key,value,keySize,valueSize\n1,0,0,a,{"id":1;"b":2},1,14\n2,1,0,,,,\n',
+      '[{"partitionID":0,"offset":0,"key":{"payload":"12","encoding":"uint","size":4},"value":{"payload":{"id":1},"size":8}}]',
+    ];
+    const property = fc.asyncProperty(
+      fc.constantFrom(...samples),
+      edits([...'{}[]",:;\\\t\n\r 09-\0é', '9999999999']),
+      async (text, changes) => {
+        const outcome = await read(save(edited(text, changes), 'dump'), ['@key', 'id', '@header.h']).catch(
+          (error) => error,
+        );
+        if (outcome instanceof Error) expect(outcome, outcome.stack).toBeInstanceOf(KeylaneError);
+        else expect(outcome.records.every(({ sizeBytes }) => sizeBytes >= 0)).toBe(true);
+      },
+    );
+    await fc.assert(property, runs(500));
+  });
+});
+
+it('reads ISO times as Date.parse does, by the quick way and the general one', () => {
+  const dates = fc.date({ min: new Date('1000-01-01'), max: new Date('9999-12-30'), noInvalidDate: true });
+  const reader = new TimeReader(undefined);
+  const property = fc.property(dates, fc.constantFrom('Z', '+05:30', '-08:00', '456Z'), (date, zone) => {
+    const text = date.toISOString().replace('Z', zone);
+    expect([reader.read(Buffer.from(text), 0, text.length), parseTime(text)]).toEqual([
+      Date.parse(text),
+      Date.parse(text),
+    ]);
+  });
+  fc.assert(property, runs(1000));
+});
