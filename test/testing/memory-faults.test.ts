@@ -96,6 +96,15 @@ scenario('a deposed leader keeps its old end offset and metadata for a while', a
   expect(await fetch(cluster, 0, 1)).toMatchObject({ error: { code: 'NOT_LEADER_OR_FOLLOWER' } });
 });
 
+scenario('a write needs min.insync.replicas, and deposed leaders do not count', async (cluster, clock) => {
+  await cluster.deleteTopic('orders');
+  await cluster.createTopic('orders', { partitions: 1, config: { 'min.insync.replicas': '2' } });
+  for (const to of [2, 3, 1]) cluster.moveLeader(at, { to, staleMs: 5_000 });
+  expect(await write(cluster, 'a')).toMatchObject([{ error: { code: 'NOT_ENOUGH_REPLICAS' } }]);
+  await sleep(clock, 5_000);
+  expect(await write(cluster, 'a')).toEqual([{ firstOffset: 0 }]);
+});
+
 scenario('a look-up waits out a leaderless partition', async (cluster, clock) => {
   cluster.moveLeader(at, { leaderlessMs: 3_000 });
   expect((await cluster.describeTopics())[0].partitions[0].leader).toBe(-1);

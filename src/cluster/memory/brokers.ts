@@ -44,7 +44,11 @@ export class Brokers {
       partition.checkLeader(broker);
       // No follower copies a deposed leader's log, so the write is never acknowledged and is truncated later.
       if (partition.isDeposed(broker)) throw refusal('REQUEST_TIMED_OUT', formatPartition(batch));
-      const compacted = this.#topics.get(batch.topic).config['cleanup.policy'].includes('compact');
+      const { config } = this.#topics.get(batch.topic);
+      if (!partition.hasInSync(Number(config['min.insync.replicas']))) {
+        throw refusal('NOT_ENOUGH_REPLICAS', formatPartition(batch));
+      }
+      const compacted = config['cleanup.policy'].includes('compact');
       if (batch.records.length === 0 || (compacted && batch.records.some((record) => record.key === null))) {
         throw refusal('INVALID_RECORD', formatPartition(batch));
       }

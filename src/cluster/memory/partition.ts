@@ -47,6 +47,12 @@ export class Partition {
     return this.#deposed.has(broker);
   }
 
+  /** A deposed leader that has not heard of its successor copies nothing from it. */
+  hasInSync(minimum: number): boolean {
+    const { length } = this.#info.replicas;
+    return length - this.#deposed.size >= Math.min(minimum, length);
+  }
+
   /** Throws unless `broker` believes that it leads in that epoch. */
   checkLeader(broker: number, leaderEpoch = -1): void {
     const believed = this.infoAt(broker);
