@@ -17,6 +17,8 @@ export interface OffsetRange extends TopicPartition {
   readonly to: number;
   /** Ends the range early, with the fetch that reaches this many bytes. */
   readonly maxBytes?: number;
+  /** The most that one fetch asks for. Default 1 MiB. */
+  readonly fetchBytes?: number;
 }
 
 export interface RangeRecords extends TopicPartition {
@@ -119,8 +121,8 @@ async function fetchFromLeaders(
   const results = new Map<Cursor, FetchResult>();
   await Promise.all(
     [...byLeader].map(async ([leader, led]) => {
-      const partitions = led.map(({ topic, partition, next, maxBytes = PARTITION_BYTES }) => {
-        return { topic, partition, offset: next, leaderEpoch: -1, maxBytes: Math.min(maxBytes, PARTITION_BYTES) };
+      const partitions = led.map(({ topic, partition, next, fetchBytes = PARTITION_BYTES }) => {
+        return { topic, partition, offset: next, leaderEpoch: -1, maxBytes: Math.min(fetchBytes, PARTITION_BYTES) };
       });
       const answers = await reader
         .fetch(leader, { partitions, maxBytes: FETCH_BYTES, maxWaitMs: 200, isolation })

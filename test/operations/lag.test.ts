@@ -151,6 +151,41 @@ describe('groupLag over time', () => {
   );
 
   it(
+    'raises no alarm for a group that keeps up under a short retention',
+    onVirtualTime(async ({ cluster, start, wait }) => {
+      await cluster.createTopic('short', { partitions: 1, config: { 'retention.ms': '600000' } });
+      const consumer = await start({ topic: 'short', commitIntervalMs: 1000, eachRecord: () => wait(30) });
+      const writing = (async () => {
+        for (let tick = 0; tick < 400; tick++, await wait(70))
+          cluster.append({ topic: 'short', partition: 0 }, keyed(6, 6));
+      })();
+      await wait(2400);
+      for (const sampleMs of [0, 3000, 3100, 3100]) {
+        const report = await groupLag(cluster, { group: 'g', sampleMs });
+        expect(report.toDo).toBeGreaterThan(0);
+        expect(textOf(report)).not.toContain('!');
+      }
+      await writing;
+      await consumer.stop();
+    }),
+  );
+
+  it(
+    'reports on the other partitions while one has no leader',
+    onVirtualTime(
+      async ({ cluster, at, append }) => {
+        append(keyed(5, 1), 1);
+        await cluster.writeCommits('g', [{ ...at, offset: 0, metadata: '' }]);
+        cluster.moveLeader(at, { leaderlessMs: 600_000 });
+        const report = await groupLag(cluster, { group: 'g' });
+        expect(report).toMatchObject({ offline: [at], toDo: 5 });
+        expect(textOf(report)).toContain('t[0] has no leader');
+      },
+      { partitions: 2 },
+    ),
+  );
+
+  it(
     'counts no gaps as work, and names an open transaction',
     onVirtualTime(async ({ cluster, at, start }) => {
       const aborted = cluster.beginTransaction();

@@ -107,7 +107,7 @@ describeOnKafka('a group shared with other clients', (context) => {
     const { stdout } = await cliOn(context)('lag', '--group', group, '--sample', '200ms');
     open();
     await member.stop();
-    expect(squeezed(stdout)).toMatch(/Key whale is 5\d\.\d% of the backlog of \S+ \(1,800 records\)/);
+    expect(squeezed(stdout)).toMatch(/Key whale is 30\.0% of the backlog and 5\d\.\d% of \S+ \(1,800 records\)/);
     expect(stdout).not.toContain('keylane skip');
   });
 

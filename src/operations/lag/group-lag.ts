@@ -91,6 +91,7 @@ async function report(
     recordsRead: backlogs.reduce((sum, { recordsRead }) => sum + recordsRead, 0),
     members,
     partitions,
+    offline: look.offline,
     scaling: judgeScaling(look.state.state, members, partitions),
   };
 }

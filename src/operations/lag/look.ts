@@ -22,6 +22,7 @@ export interface Look {
   readonly nowMs: number;
   /** By `partitionId`. */
   readonly positions: ReadonlyMap<string, Position>;
+  readonly offline: readonly TopicPartition[];
 }
 
 function chooseTopics({ group, members, commits }: GroupState, wanted: readonly string[] | undefined): string[] {
@@ -38,7 +39,10 @@ export async function takeLook(cluster: Cluster, group: string, topics: readonly
   const state = await readExistingGroup(cluster, group);
   const monotonicMs = cluster.clock.monotonicMs();
   const described = await cluster.describeTopics(chooseTopics(state, topics));
-  const partitions = partitionsOf(described.toSorted((a, b) => (a.name < b.name ? -1 : 1)));
+  const all = partitionsOf(described.toSorted((a, b) => (a.name < b.name ? -1 : 1)));
+  const leaders = new Map(described.map(({ name, partitions }) => [name, partitions.map(({ leader }) => leader)]));
+  const isOffline = ({ topic, partition }: TopicPartition): boolean => leaders.get(topic)?.[partition] === -1;
+  const partitions = all.filter((at) => !isOffline(at));
   const [starts, ends, watermarks] = await Promise.all([
     cluster.listOffsets(partitions, 'earliest'),
     cluster.listOffsets(partitions, 'latest', 'committed'),
@@ -62,5 +66,5 @@ export async function takeLook(cluster: Cluster, group: string, topics: readonly
       highWatermark: watermarks[index].offset,
     });
   }
-  return { state, monotonicMs, nowMs: cluster.clock.nowMs(), positions };
+  return { state, monotonicMs, nowMs: cluster.clock.nowMs(), positions, offline: all.filter(isOffline) };
 }

@@ -48,6 +48,7 @@ export function retentionInMs(
   { ageMs, gap, bytesPerOffset }: Head,
   pace: Pace | undefined,
 ): number | null {
+  if (pace && gap <= pace.written && ageMs < retention.ms / 2) return null;
   const finishedPerMs = pace ? Math.max(0, pace.finished) / pace.intervalMs : 0;
   const writtenPerMs = pace ? pace.written / pace.intervalMs : 0;
   const until = (room: number, usedPerMs: number): number =>

@@ -10,6 +10,10 @@ const MAX_STRETCHES_EACH = 16;
 const MIN_STRETCH_OFFSETS = 1000;
 /** A fetch that names more partitions than its reply has room for wastes the broker's time. */
 const PARTITIONS_AT_ONCE = 128;
+const MIN_FETCH_BYTES = 2 ** 15;
+const MIN_RECORD_BYTES = 8;
+/** Another pass costs as many fetches as the first, so it is not made for the last of the allowance. */
+const SHARE_WORTH_A_PASS = 0.1;
 const TIME_LIMIT_MS = 15_000;
 
 interface Allowance {
@@ -28,14 +32,17 @@ async function readOn(
   left: Allowance,
 ): Promise<boolean> {
   const byPartition = new Map(turns.map((turn) => [partitionId(turn[0].position), turn]));
-  const ranges = turns.map(([{ position }, { readTo, to }]) => {
-    return {
-      ...plainPartition(position),
-      from: readTo,
-      to: Math.min(to, readTo + share.records),
-      maxBytes: share.bytes,
-    };
-  });
+  // All of a reply is decoded, so it should not hold much more than is wanted, even of small, compressed records.
+  const wanted = (stretch: Stretch): number => Math.min(share.records, stretch.to - stretch.readTo);
+  const fetchBytes = (stretch: Stretch): number =>
+    Math.min(share.bytes, Math.max(MIN_FETCH_BYTES, wanted(stretch) * MIN_RECORD_BYTES));
+  const ranges = turns.map(([{ position }, stretch]) => ({
+    ...plainPartition(position),
+    from: stretch.readTo,
+    to: stretch.readTo + wanted(stretch),
+    maxBytes: share.bytes,
+    fetchBytes: fetchBytes(stretch),
+  }));
   const cutShort = new Set<Stretch>();
   for await (const { records, nextOffset, isOverLimit, ...at } of readRanges(cluster, ranges, { skipDeleted: true })) {
     const [backlog, stretch] = byPartition.get(partitionId(at)) as readonly [Backlog, Stretch];
@@ -65,8 +72,13 @@ export async function scanBacklogs(cluster: Cluster, all: readonly Backlog[], ma
   for (;;) {
     const open = backlogs.map((backlog) => [backlog, backlog.stretches.filter(isUnread)] as const);
     const count = open.reduce((sum, [, stretches]) => sum + stretches.length, 0);
-    if (count === 0 || left.records < count || cluster.clock.monotonicMs() > deadlineMs) return;
-    const share = { records: Math.floor(left.records / count), bytes: Math.ceil((left.bytes + 1) / count) };
+    const unread = open.flatMap(([, stretches]) => stretches).reduce((sum, { readTo, to }) => sum + to - readTo, 0);
+    const isWorthIt = left.records >= Math.min(unread, Math.max(count, maxRecords * SHARE_WORTH_A_PASS));
+    if (count === 0 || !isWorthIt || cluster.clock.monotonicMs() > deadlineMs) return;
+    const share = {
+      records: unread <= left.records ? unread : Math.floor(left.records / count),
+      bytes: Math.ceil((left.bytes + 1) / count),
+    };
     for (let round = 0; open.some(([, stretches]) => round < stretches.length); round++) {
       const turns = open.flatMap(([backlog, stretches]) =>
         stretches[round] ? [[backlog, stretches[round]] as const] : [],

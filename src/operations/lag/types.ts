@@ -111,5 +111,7 @@ export interface LagReport {
   readonly recordsRead: number;
   readonly members: readonly MemberLag[];
   readonly partitions: readonly PartitionLag[];
+  /** Partitions without a leader. They cannot be read, and no other figure includes them. */
+  readonly offline: readonly TopicPartition[];
   readonly scaling: Scaling;
 }

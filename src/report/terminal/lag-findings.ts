@@ -72,10 +72,12 @@ function stuckFinding({ group, sampleMs }: LagReport, [partition, key]: Placed):
   };
 }
 
-function hotFinding([partition, key]: Placed): Finding {
+function hotFinding(report: LagReport, [partition, key]: Placed): Finding {
   const { trend, arrivingPerSecond, handledPerSecond, toDo, share } = key;
   const isFalling = trend === 'falling-behind';
-  const size = `${formatPercent(share)} of the backlog of ${formatPartition(partition)} (${plural(toDo, 'record')})`;
+  const ofGroup = partition.toDo < report.toDo ? `${formatPercent(toDo / report.toDo)} of the backlog and ` : '';
+  const records = `${partition.exact ? '' : 'about '}${plural(toDo, 'record')}`;
+  const size = `${ofGroup}${formatPercent(share)} of ${ofGroup ? '' : 'the backlog, in '}${formatPartition(partition)} (${records})`;
   const pace = isFalling
     ? ` It is falling behind: ${formatRate(arrivingPerSecond as number)} arrive and ${formatRate(handledPerSecond as number)} are handled.`
     : '';
@@ -95,6 +97,12 @@ function hotKeyAdvice({ client, orderBy }: LagReport): Finding {
       ? `One key runs one record at a time. ${batches}${split}.`
       : `In this group other keys wait behind a hot one. keylane's consumer runs them side by side; its ${batches}${split}.`;
   return { isUrgent: false, text };
+}
+
+/** A short retention alone is no cause for alarm while the group keeps up. */
+function isNearRetention({ memberId }: PartitionLag, { retentionInMs, ageMs, trend }: KeyBacklog): boolean {
+  if (retentionInMs === null || retentionInMs >= RETENTION_WARNING_MS) return false;
+  return memberId === null || trend === 'falling-behind' || retentionInMs < (ageMs as number);
 }
 
 function retentionFinding([partition, key]: Placed): Finding {
@@ -146,13 +154,15 @@ export function lagFindings(report: LagReport): Finding[] {
   const warned = [...stuck, ...hot.filter(([, key]) => key.trend === 'falling-behind')];
   const expiring = partitions
     .flatMap((partition): Placed[] => (partition.holder ? [[partition, partition.holder]] : []))
-    .filter(
-      ([at, key]) => (key.retentionInMs ?? RETENTION_WARNING_MS) < RETENTION_WARNING_MS && !isNamed(warned, at, key),
-    )
+    .filter(([at, key]) => isNearRetention(at, key) && !isNamed(warned, at, key))
     .sort(([, a], [, b]) => (a.retentionInMs as number) - (b.retentionInMs as number));
   const lost = partitions.filter(({ expired, truncated }) => expired > 0 || truncated);
   const blocked = partitions.filter(({ behindTransaction }) => behindTransaction > 0);
   return [
+    ...someOf(report.offline, 'partitions without a leader', (at) => ({
+      isUrgent: true,
+      text: `${formatPartition(at)} has no leader, so nobody can read it and it is not counted here. Look at the brokers.`,
+    })),
     ...someOf(lost, 'partitions with a loss', (partition) => lossFinding(report, partition)),
     ...someOf(stuck, 'records that did not move', (placed) => stuckFinding(report, placed)),
     ...someOf(expiring, 'partitions near their retention', retentionFinding),
@@ -160,7 +170,7 @@ export function lagFindings(report: LagReport): Finding[] {
       isUrgent: true,
       text: `${formatPartition(partition)}: a producer's open transaction at offset ${partition.end} hides ${plural(partition.behindTransaction, 'offset')} from readers of committed records.`,
     })),
-    ...someOf(hot, 'hot keys', hotFinding),
+    ...someOf(hot, 'hot keys', (placed) => hotFinding(report, placed)),
     ...(hot.length > 0 ? [hotKeyAdvice(report)] : []),
     ...groupFindings(report),
   ];
