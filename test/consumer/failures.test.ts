@@ -209,6 +209,35 @@ describe('an outage', () => {
     }),
   );
 
+  it.each([
+    ['began before it', ({ offset }, isDown) => offset < 10 && !isDown],
+    ['were its probes', (_, isDown, isDeclared) => isDown && isDeclared],
+  ])('ends although calls that %s still hang', (_, hangs) =>
+    onVirtualTime(async ({ append, start, until, wait }) => {
+      let [isDown, isDeclared, hanging] = [false, false, 0];
+      const consumer = await start({
+        async eachRecord(record) {
+          if (hanging < 10 && hangs(record, isDown, isDeclared)) {
+            hanging++;
+            await never();
+          }
+          await wait(10);
+          if (isDown) throw new Error('down');
+        },
+      });
+      append(keyed(20, 20, 'early'));
+      await until(() => consumer.stats().handled >= 10);
+      isDown = true;
+      append(keyed(1000, 1000));
+      await until(() => consumer.stats().outage);
+      isDeclared = true;
+      await wait(2000);
+      isDown = false;
+      await until(() => consumer.stats().handled + hanging === 1020, 5000);
+      expect(hanging).toBeGreaterThanOrEqual(4);
+    })(),
+  );
+
   it(
     'of handlers that hang shows in the age of the oldest record',
     onVirtualTime(async ({ append, start, wait }) => {

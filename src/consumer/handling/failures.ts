@@ -31,7 +31,7 @@ export class Failures {
   succeeded(call: Call): void {
     const { outage } = this.#dispatcher;
     const wasDown = outage.active;
-    outage.succeeded(call.number);
+    outage.succeeded(call.number, this.#dispatcher.running);
     if (!wasDown) return;
     this.#context.reporter.logger.warn('A probe succeeded, so the outage is over. Calls are ramping up.');
     this.#context.reporter.emit('outage', { active: false });

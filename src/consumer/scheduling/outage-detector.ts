@@ -1,5 +1,7 @@
 const PROBE_INTERVAL_MS = 100;
 const MAX_PROBES_RUNNING = 4;
+/** Calls that hang must not keep a throttled consumer from ever starting another. */
+const MAX_QUIET_MS = 1000;
 /** From this many failing keys on, lanes are picked from all over the buffer. */
 const SUSPICIOUS_KEYS = 4;
 const FAILED_PROBES_FOR_OUTAGE = 2;
@@ -17,7 +19,7 @@ export class OutageDetector {
   readonly #failingKeys = new Set<unknown>();
   #newestSuccess = 0;
   #failedProbes = 0;
-  #nextProbeMs = 0;
+  #lastStartMs = 0;
   #slots: number;
 
   constructor(keysForOutage: number, concurrency: number) {
@@ -40,15 +42,16 @@ export class OutageDetector {
     return this.active || this.#slots < this.#concurrency;
   }
 
-  /** 0 to start a handler now; Infinity to wait until one ends. */
+  /** How long until the next handler may start, unless one ends first. */
   delayMs(nowMs: number, running: number, probesRunning: number): number {
-    if (!this.active) return running < this.#slots ? 0 : Number.POSITIVE_INFINITY;
-    if (running >= this.#concurrency || probesRunning >= MAX_PROBES_RUNNING) return Number.POSITIVE_INFINITY;
-    return Math.max(0, this.#nextProbeMs - nowMs);
+    if (running >= this.#concurrency) return Number.POSITIVE_INFINITY;
+    const isFull = this.active ? probesRunning >= MAX_PROBES_RUNNING : running >= this.#slots;
+    const gapMs = isFull ? MAX_QUIET_MS : this.active ? PROBE_INTERVAL_MS : 0;
+    return Math.max(0, this.#lastStartMs + gapMs - nowMs);
   }
 
   started(nowMs: number): number {
-    if (this.active) this.#nextProbeMs = nowMs + PROBE_INTERVAL_MS;
+    this.#lastStartMs = nowMs;
     return ++this.starts;
   }
 
@@ -57,12 +60,12 @@ export class OutageDetector {
     return this.#newestSuccess > starts;
   }
 
-  succeeded(start: number): void {
+  succeeded(start: number, stillRunning: number): void {
     if (start > this.#newestSuccess) this.#newestSuccess = start;
     if (this.#failingKeys.size > 0) this.#failingKeys.clear();
     this.#failedProbes = 0;
     // One more slot for each success doubles the calls every round, so a service that just came back is not flooded.
-    if (this.active) this.#slots = Math.min(MAX_PROBES_RUNNING, this.#concurrency);
+    if (this.active) this.#slots = Math.min(stillRunning + MAX_PROBES_RUNNING, this.#concurrency);
     else if (this.#slots < this.#concurrency) this.#slots++;
     this.active = false;
   }
