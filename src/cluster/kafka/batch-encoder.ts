@@ -1,4 +1,4 @@
-import type { RecordData, WriteBatch } from '../port.js';
+import type { Header, RecordData, WriteBatch } from '../port.js';
 import { AT, checksumOf, FORMAT } from './batch-layout.js';
 import type { Compressor } from './compression.js';
 
@@ -29,13 +29,16 @@ function writeVarint(target: Buffer, start: number, value: number): number {
 
 const fieldSize = (bytes: Buffer | null): number => (bytes === null ? 1 : varintSize(bytes.length) + bytes.length);
 
-function writeField(target: Buffer, start: number, bytes: Buffer | null): number {
-  if (bytes === null) return writeVarint(target, start, -1);
+function writeBytes(target: Buffer, at: number, bytes: Buffer): number {
   const { length } = bytes;
-  const at = writeVarint(target, start, length);
   if (length < SHORT_BYTES) for (let index = 0; index < length; index++) target[at + index] = bytes[index];
   else target.set(bytes, at);
   return at + length;
+}
+
+function writeField(target: Buffer, start: number, bytes: Buffer | null): number {
+  if (bytes === null) return writeVarint(target, start, -1);
+  return writeBytes(target, writeVarint(target, start, bytes.length), bytes);
 }
 
 /** Header names repeat from record to record, so the few in use are encoded once. */
@@ -52,17 +55,37 @@ function nameBytes(name: string): Buffer {
   return bytes;
 }
 
-function bodySize({ timestamp, key, value, headers }: RecordData, index: number, firstTimestamp: number): number {
-  let size = 1 + varintSize(timestamp - firstTimestamp) + varintSize(index);
-  size += fieldSize(key) + fieldSize(value) + varintSize(headers.length);
+function headersSize(headers: readonly Header[]): number {
+  let size = varintSize(headers.length);
   for (let at = 0; at < headers.length; at++) size += fieldSize(nameBytes(headers[at][0])) + fieldSize(headers[at][1]);
   return size;
+}
+
+function writeHeaders(target: Buffer, start: number, headers: readonly Header[]): number {
+  let at = writeVarint(target, start, headers.length);
+  for (let header = 0; header < headers.length; header++) {
+    at = writeField(target, at, nameBytes(headers[header][0]));
+    at = writeField(target, at, headers[header][1]);
+  }
+  return at;
+}
+
+function bodySize({ timestamp, key, value }: RecordData, index: number, firstTimestamp: number): number {
+  return 1 + varintSize(timestamp - firstTimestamp) + varintSize(index) + fieldSize(key) + fieldSize(value);
 }
 
 /** The records, after room for the head of the batch. */
 function encodeRecords(records: readonly RecordData[]): Buffer {
   const firstTimestamp = records[0].timestamp;
-  const sizes = records.map((record, index) => bodySize(record, index, firstTimestamp));
+  // A stream's records mostly share one list of headers, which is then encoded once.
+  const shared = records[0].headers;
+  const sharedBytes = Buffer.allocUnsafe(headersSize(shared));
+  writeHeaders(sharedBytes, 0, shared);
+  const sizes = records.map(
+    (record, index) =>
+      bodySize(record, index, firstTimestamp) +
+      (record.headers === shared ? sharedBytes.length : headersSize(record.headers)),
+  );
   const target = Buffer.allocUnsafe(sizes.reduce((total, size) => total + varintSize(size) + size, AT.records));
   let at: number = AT.records;
   for (let index = 0; index < records.length; index++) {
@@ -73,11 +96,7 @@ function encodeRecords(records: readonly RecordData[]): Buffer {
     at = writeVarint(target, at, index);
     at = writeField(target, at, key);
     at = writeField(target, at, value);
-    at = writeVarint(target, at, headers.length);
-    for (let header = 0; header < headers.length; header++) {
-      at = writeField(target, at, nameBytes(headers[header][0]));
-      at = writeField(target, at, headers[header][1]);
-    }
+    at = headers === shared ? writeBytes(target, at, sharedBytes) : writeHeaders(target, at, headers);
   }
   return target;
 }
