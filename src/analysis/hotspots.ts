@@ -12,44 +12,63 @@ interface Peak {
   readonly share: number;
 }
 
-/** `values` holds a number below `range` for each sampled row, or a negative one for none. Thin windows are left out. */
-function peaks(values: Int32Array, range: number, rows: Int32Array, bounds: Int32Array, step = 1): Peak[] {
-  const tally = new Int32Array(range);
-  const found: Peak[] = [];
-  for (let window = 0; window + 1 < bounds.length; window += step) {
-    let [seen, value, most] = [0, 0, 0];
-    for (let at = bounds[window]; at < bounds[window + 1]; at++) {
-      const next = values[rows[at]];
-      if (next < 0) continue;
-      seen++;
-      if (++tally[next] <= most) continue;
-      most = tally[next];
-      value = next;
-    }
-    for (let at = bounds[window]; at < bounds[window + 1]; at++) tally[Math.max(values[rows[at]], 0)] = 0;
-    if (seen >= MIN_WINDOW_ROWS) found.push({ window, value, rows: most, share: most / seen });
+/** `values` holds an index into `tally` for each sampled row, or a negative number for none. `tally` is left empty. */
+function peakOf(window: number, rows: Int32Array, values: Int32Array, tally: Int32Array): Peak | undefined {
+  let seen = 0;
+  let value = 0;
+  let most = 0;
+  for (let at = 0; at < rows.length; at++) {
+    const next = values[rows[at]];
+    if (next < 0) continue;
+    seen++;
+    if (++tally[next] <= most) continue;
+    most = tally[next];
+    value = next;
   }
-  return found;
+  if (tally.length <= 8 * rows.length) tally.fill(0);
+  else for (let at = 0; at < rows.length; at++) tally[Math.max(values[rows[at]], 0)] = 0;
+  return seen < MIN_WINDOW_ROWS ? undefined : { window, value, rows: most, share: most / seen };
+}
+
+/** Thin windows are left out. */
+function peaks(
+  values: Int32Array,
+  range: number,
+  rows: Int32Array,
+  bounds: Int32Array,
+  windows: readonly number[],
+): Peak[] {
+  const tally = new Int32Array(range);
+  return windows
+    .map((window) => peakOf(window, rows.subarray(bounds[window], bounds[window + 1]), values, tally))
+    .filter((peak) => peak !== undefined);
 }
 
 const medianShare = (found: readonly Peak[]): number => median(found.map((peak) => peak.share)) ?? 0;
 
-/** Some hundreds of windows settle a median. A prime step does not keep landing on the same hour or weekday. */
-const stepBetweenWindows = (windows: number): number => [13, 11].find((step) => windows >= 300 * step) ?? 1;
-
 /** Each sampled row's partition, or a negative number where it has none. */
 export function sampledPartitions(spread: KeySpread, partitions: number): Int32Array {
   const ids = spread.counts.sampledKeyIds;
+  const { count } = spread.counts.keys;
   const placed = new Int32Array(ids.length);
-  for (let row = 0; row < ids.length; row++) {
-    placed[row] = ids[row] < 0 ? -1 : spread.hashed.partitionOf(ids[row], partitions);
+  const { hashed } = spread;
+  if (count < ids.length) {
+    const byKey = new Int32Array(count);
+    for (let id = 0; id < count; id++) byKey[id] = hashed.partitionOf(id, partitions);
+    return lookUp(ids, byKey, placed);
   }
+  for (let row = 0; row < ids.length; row++) placed[row] = ids[row] < 0 ? -1 : hashed.partitionOf(ids[row], partitions);
+  return placed;
+}
+
+function lookUp(ids: Int32Array, byKey: Int32Array, placed: Int32Array): Int32Array {
+  for (let row = 0; row < ids.length; row++) placed[row] = ids[row] < 0 ? -1 : byKey[ids[row]];
   return placed;
 }
 
 /**
- * Compares each window's busiest partition with the same records shuffled in time.
- * Shuffling keeps any lasting skew, so only load that moves stands out.
+ * Compares each window's busiest partition with the same number of records drawn from the whole sample.
+ * A draw keeps any lasting skew, so only load that moves stands out.
  */
 export function judgeWindows(
   spread: KeySpread,
@@ -57,12 +76,11 @@ export function judgeWindows(
   windows: TimeWindows,
   names: KeyNames,
 ): WindowReport | undefined {
-  const { rows, shuffledRows, bounds } = windows;
+  const { rows, drawnRows, bounds, probed, startsMs } = windows;
   const { sampledKeyIds, keys } = spread.counts;
   const placed = sampledPartitions(spread, partitions);
-  const actual = peaks(placed, partitions, rows, bounds);
-  const step = stepBetweenWindows(bounds.length - 1);
-  const byChance = peaks(placed, partitions, shuffledRows, bounds, step);
+  const actual = peaks(placed, partitions, rows, bounds, [...startsMs.keys()]);
+  const byChance = peaks(placed, partitions, drawnRows, bounds, probed);
   if (actual.length < 3 || byChance.length === 0) return undefined;
 
   const [share, chanceShare] = [medianShare(actual), medianShare(byChance)];
@@ -77,11 +95,11 @@ export function judgeWindows(
     windows: actual.length,
     medianBusiestShare: share,
     chanceBusiestShare: chanceShare,
-    medianTopKeyShare: medianShare(peaks(sampledKeyIds, keys.count, rows, bounds, step)),
+    medianTopKeyShare: medianShare(peaks(sampledKeyIds, keys.count, rows, bounds, probed)),
     // With few partitions chance is already near the top, and cannot be doubled.
     movingHotspot: share >= 2 * chanceShare || share - chanceShare >= 0.25,
     worst: {
-      start: new Date(windows.startsMs[worst.window]).toISOString(),
+      start: new Date(startsMs[worst.window]).toISOString(),
       partition: worst.value,
       records: Math.round(worst.rows * windows.recordsPerRow),
       share: worst.share,

@@ -93,6 +93,9 @@ export function judge({ counts, reported, evicted, planned }: Reading, options: 
   const sample = judgeSample(studies, chosen, setting);
   const verdict = verdictFor(choice, given, sample, setting);
   const advice = options.recommend && planAdvice(choice, given, verdict, setting);
+  const plan = planned
+    ? comparePlan('given', planned.load, { before: given[0], after: given[planned.candidate] }, setting)
+    : advice?.report;
   const gated = planned
     ? planFindings(planned.load, given[planned.candidate], setting)
     : findingsToGate(given, choice, setting);
@@ -108,10 +111,8 @@ export function judge({ counts, reported, evicted, planned }: Reading, options: 
     sample,
     observed: setting.observed,
     candidates: studies.map((each) => each.report),
-    plan: planned
-      ? comparePlan('given', planned.load, { before: given[0], after: given[planned.candidate] }, setting)
-      : advice?.report,
-    nextSteps: nextSteps(verdict, studies, setting),
+    plan,
+    nextSteps: nextSteps(verdict, studies, plan?.before, setting),
     failures: options.failOn && gated.filter(({ kind }) => options.failOn?.includes(kind)),
   };
   return { report, studies, setting, recommendation: advice?.recommendation };

@@ -1,7 +1,8 @@
+import { DEFAULT_SCHEME } from '../partitioning/schemes.js';
 import type { Setting, Study } from './candidate.js';
 import { hasFinding } from './choice.js';
-import type { NextStep, Verdict } from './types.js';
-import { listed, shellWord } from './wording.js';
+import type { NextStep, PlanLoadReport, Verdict } from './types.js';
+import { flagWords, listed, shellWord } from './wording.js';
 
 const MAX_HINTED_FIELDS = 8;
 
@@ -18,7 +19,32 @@ function fieldHint({ counts: { input }, names }: Setting): string {
     : '';
 }
 
-export function nextSteps(verdict: Verdict, studies: readonly Study[], setting: Setting): NextStep[] {
+/** Beside a plan, rehearse takes the key and the count as today's. */
+function rehearsalFlags(
+  key: string,
+  partitions: number,
+  before: PlanLoadReport | undefined,
+  setting: Setting,
+): string[] {
+  const { planFile, orderBy, handlerMs } = setting.options;
+  const scheme = setting.assumptions.partitioner.value;
+  const today = planFile ? before : undefined;
+  return flagWords({
+    '--key': today?.key ?? key,
+    '--partitions': today?.topics[0].records.length ?? partitions,
+    '--partitioner': scheme === DEFAULT_SCHEME ? undefined : scheme,
+    '--handler-ms': handlerMs,
+    '--with-plan': planFile,
+    '--order-by': planFile && orderBy,
+  });
+}
+
+export function nextSteps(
+  verdict: Verdict,
+  studies: readonly Study[],
+  before: PlanLoadReport | undefined,
+  setting: Setting,
+): NextStep[] {
   const { options, observed } = setting;
   const chosen = studies.find(({ report }) => report.key === verdict.key);
   if (!chosen) return [];
@@ -41,16 +67,12 @@ export function nextSteps(verdict: Verdict, studies: readonly Study[], setting: 
   if (needsPlan && options.recommend === undefined && options.withPlan === undefined) {
     steps.push({ text: 'Add --plan plan.yaml to write this change as a plan, and see the load before and after.' });
   }
-  const planFile = options.recommend?.file;
-  if (!input.includes('--topic')) {
-    const handler = options.handlerMs === undefined ? [] : ['--handler-ms', String(options.handlerMs)];
-    const setUp = ['--key', chosen.report.key, '--partitions', String(verdict.partitions), ...handler];
-    steps.push({
-      text: 'Run this traffic through a producer and a consumer, with the order checked.',
-      command: command('rehearse', ...setUp, ...(planFile ? ['--with-plan', planFile] : [])),
-    });
-  }
-  if (planFile) {
+  const { planFile } = options;
+  steps.push({
+    text: 'Run this traffic through a producer and a consumer, with the order checked.',
+    command: command('rehearse', ...rehearsalFlags(chosen.report.key, verdict.partitions, before, setting)),
+  });
+  if (planFile && options.recommend) {
     steps.push({
       text: 'The plan is written. See what it would do to your cluster.',
       command: `keylane apply ${shellWord(planFile)} --dry-run`,

@@ -28,10 +28,12 @@ export interface AnalyzeOptions {
   /** Findings of these kinds are listed as failures. */
   readonly failOn?: readonly FindingKind[];
   /** Asks for a recommended plan. Its stream is named after the input unless a name is given. */
-  readonly recommend?: { readonly stream?: string; readonly file?: string };
+  readonly recommend?: { readonly stream?: string };
   readonly withPlan?: Plan;
   /** The arguments that name the input, for the commands among the next steps. */
   readonly inputArguments?: readonly string[];
+  /** The file of the recommended or given plan, for the same. */
+  readonly planFile?: string;
   readonly maxKeys?: number;
   readonly maxSampledRows?: number;
   readonly onProgress?: (progress: Progress) => void;

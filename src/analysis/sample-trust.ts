@@ -59,13 +59,19 @@ function dumpCaution(topic: ObservedTopic | undefined, partitions: number): Caut
   return undefined;
 }
 
+function shareOfRows(id: number, rows: Int32Array, keyIds: Int32Array): number {
+  let hits = 0;
+  for (let at = 0; at < rows.length; at++) if (keyIds[rows[at]] === id) hits++;
+  return hits / rows.length;
+}
+
 /** A hottest key that is hot in only one half of the sample may not be tomorrow's. */
 function driftCaution({ spread, report }: Study, { windows }: Setting): Caution | undefined {
   if (!windows || report.skew.cause !== 'hot-key') return undefined;
   const [hottest] = spread.heaviest(1);
   const half = windows.rows.length >> 1;
-  const [early, late] = [windows.rows.subarray(0, half), windows.rows.subarray(half)].map(
-    (rows) => rows.reduce((hits, row) => hits + Number(spread.counts.sampledKeyIds[row] === hottest), 0) / rows.length,
+  const [early, late] = [windows.rows.subarray(0, half), windows.rows.subarray(half)].map((rows) =>
+    shareOfRows(hottest, rows, spread.counts.sampledKeyIds),
   );
   if (Math.max(early, late) < 3 * Math.min(early, late)) return undefined;
   return {

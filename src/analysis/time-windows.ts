@@ -5,6 +5,7 @@ const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
 const WIDTHS_MS = [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY];
 /** Keeps windows long enough, against the whole sample, that a burst in one of them matters. */
 const MAX_WINDOWS = 8000;
+const MIN_PROBED_WINDOWS = 200;
 /** In a window with fewer records than this, any key looks uneven. */
 export const MIN_WINDOW_ROWS = 30;
 
@@ -16,8 +17,10 @@ export interface TimeWindows {
   /** Window `w` holds `rows` from `bounds[w]` to `bounds[w + 1]`. */
   readonly bounds: Int32Array;
   readonly rows: Int32Array;
-  /** The same rows dealt to the windows at random: what chance alone gives. */
-  readonly shuffledRows: Int32Array;
+  /** Some hundreds of windows, evenly spaced, which are enough to settle a median. */
+  readonly probed: readonly number[];
+  /** Like `rows`, with the probed windows' rows drawn at random from all: what chance alone gives. */
+  readonly drawnRows: Int32Array;
   /** Records that one sampled row stands for. */
   readonly recordsPerRow: number;
 }
@@ -53,15 +56,19 @@ function resolutionMs({ count, timesMs }: RowSample): number {
   return units[0] ?? 0;
 }
 
-function shuffled(rows: Int32Array): Int32Array {
+/** A prime step does not keep landing on the same hour or weekday. */
+function probe(windows: number): number[] {
+  const step = [23, 13, 11, 5].find((prime) => windows >= MIN_PROBED_WINDOWS * prime) ?? 1;
+  return Array.from({ length: Math.ceil(windows / step) }, (_, index) => index * step);
+}
+
+function draw(rows: Int32Array, bounds: Int32Array, probed: readonly number[]): Int32Array {
   const random = seededRandom(1);
-  const result = new Int32Array(rows.length);
-  for (let i = 0; i < rows.length; i++) {
-    const other = Math.floor(random() * (i + 1));
-    result[i] = result[other];
-    result[other] = rows[i];
+  const drawn = new Int32Array(rows.length);
+  for (const window of probed) {
+    for (let at = bounds[window]; at < bounds[window + 1]; at++) drawn[at] = rows[Math.floor(random() * rows.length)];
   }
-  return result;
+  return drawn;
 }
 
 function group(sample: RowSample, sizes: Map<number, number>, widthMs: number, records: number): TimeWindows {
@@ -82,7 +89,9 @@ function group(sample: RowSample, sizes: Map<number, number>, widthMs: number, r
     if (index !== undefined) rows[next[index]++] = row;
   }
   const startsMs = numbers.map((window) => window * widthMs);
-  return { widthMs, startsMs, bounds, rows, shuffledRows: shuffled(rows), recordsPerRow: records / sample.count };
+  const probed = probe(numbers.length);
+  const drawnRows = draw(rows, bounds, probed);
+  return { widthMs, startsMs, bounds, rows, probed, drawnRows, recordsPerRow: records / sample.count };
 }
 
 /** The shortest windows that can be judged, or undefined when the sample is too short or too thin for any. */

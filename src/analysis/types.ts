@@ -56,7 +56,7 @@ export interface WindowReport {
   readonly windows: number;
   /** The busiest partition's share in the median window. */
   readonly medianBusiestShare: number;
-  /** The same figure with the records shuffled in time. */
+  /** The same figure with each window's records drawn at random from the whole sample. */
   readonly chanceBusiestShare: number;
   readonly medianTopKeyShare: number;
   readonly movingHotspot: boolean;

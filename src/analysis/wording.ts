@@ -53,6 +53,11 @@ export function listed(items: readonly string[], last = 'and'): string {
   return items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} ${last} ${items.at(-1)}`;
 }
 
+/** Each flag that has a value, followed by that value. */
+export function flagWords(flags: Readonly<Record<string, string | number | undefined>>): string[] {
+  return Object.entries(flags).flatMap(([flag, value]) => (value ? [flag, String(value)] : []));
+}
+
 /** One word of a shell command that the reader may paste. */
 export function shellWord(text: string): string {
   return /^[\w@+.,:/=-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;

@@ -4,6 +4,7 @@ import { analyze } from '../analysis/analyze.js';
 import type { AnalyzeOptions } from '../analysis/options.js';
 import type { Recommendation } from '../analysis/recommend-plan.js';
 import { FINDING_KINDS, type FindingKind, type Report } from '../analysis/types.js';
+import { flagWords } from '../analysis/wording.js';
 import type { Cluster } from '../cluster/port.js';
 import { MAX_STREAM_LENGTH, topicNameProblem } from '../partitioning/plan/names.js';
 import { analysisLines } from '../report/terminal/analysis.js';
@@ -59,7 +60,7 @@ function inputArguments(files: readonly string[], flags: AnalyzeFlags): string[]
     '--date-order': dateOrder,
     '--input-format': inputFormat,
   };
-  return [...files, ...Object.entries(repeated).flatMap(([flag, value]) => (value ? [flag, value] : []))];
+  return [...files, ...flagWords(repeated)];
 }
 
 async function describeCluster(cluster: Cluster, topic: string): Promise<AnalyzeOptions['cluster']> {
@@ -94,7 +95,8 @@ export async function runAnalyze(files: readonly string[], flags: AnalyzeFlags):
     ...flags,
     keys: flags.key,
     failOn: flags.failOn?.flatMap(kindsOf),
-    recommend: flags.plan === undefined ? undefined : { stream: flags.stream, file: flags.plan },
+    recommend: flags.plan === undefined ? undefined : { stream: flags.stream },
+    planFile: flags.plan ?? flags.withPlan,
     withPlan: flags.withPlan === undefined ? undefined : await (await planFiles()).readPlanFile(flags.withPlan),
     inputArguments: inputArguments(files, flags),
   };

@@ -80,6 +80,23 @@ describe('keylane analyze', () => {
     expect(stderr).not.toMatch(/Unexpected|\n\s+at /);
   });
 
+  it('suggests a rehearsal of its plan that runs as printed', async () => {
+    const few = save('few.jsonl', ORDERS.slice(0, 1500));
+    const { nextSteps } = await runCliJson([
+      'analyze',
+      few,
+      '--key',
+      'customer',
+      '--order-by',
+      'order',
+      '--plan',
+      path('next.yaml'),
+    ]);
+    const [, ...args] = nextSteps.find(({ command }) => command?.includes('rehearse')).command.split(' ');
+    expect(args).toEqual(expect.arrayContaining(['customer', '--with-plan', '--order-by']));
+    expect(await runCliJson(args)).toMatchObject({ sent: 1500, lost: 0, outOfOrder: 0 });
+  });
+
   it('writes its own plan again, but not one that was edited', async () => {
     const write = (count: string) =>
       analyze(orders, '--key', 'order', '--partitions', count, '--plan', path('own.yaml'));
