@@ -1,6 +1,7 @@
 import type { CandidateFacts, Setting } from './candidate.js';
 import type { KeySpread } from './key-spread.js';
-import { shareOf } from './numbers.js';
+import { indexOfLargest, largestShare, shareOf, sum } from './numbers.js';
+import { levelOfSkew } from './skew.js';
 import { finerKeyAdvice, RESIZE_GIVES_UP, skewFinding } from './skew-findings.js';
 import type { Finding, FindingKind } from './types.js';
 import { formatCount, formatPercent, formatRate, keyNoun, listed, plural, windowName } from './wording.js';
@@ -128,9 +129,33 @@ const splitKeys: Check = ({ key }, _, { observed }) => {
   const cause = schemes.length > 1 ? ` Two partitioners disagree: ${listed(schemes)}.` : resized;
   return {
     kind: 'split-keys',
-    message: `The input has ${plural(observed.keysInSeveralPartitions, 'key')} in more than one partition, where order does not hold.${cause}`,
+    message: `Order is broken for ${plural(observed.keysInSeveralPartitions, 'key')}, found in more than one partition.${cause}`,
     fix: 'Run keylane audit on the same input, which names the keys and the cause.',
     givesUp: 'Nothing.',
+  };
+};
+
+/** The other checks place keys by a known scheme. This one looks at where the records really are. */
+const unevenPlacement: Check = ({ key, skew }, _, { observed, assumptions }) => {
+  if (key !== '@key' || !observed || observed.keylessPile) return undefined;
+  const { records, partitions } = observed;
+  const share = largestShare(records);
+  const isExplained = observed.partitioner !== null && observed.writers.length === 1 && observed.matchRate > 0.99;
+  const isSkewed = levelOfSkew(share, sum(records), partitions) === 'skewed';
+  if (isExplained || !isSkewed || share < WORSE_RATIO * skew.busiestShare || skew.level === 'unknown') return undefined;
+  const scheme = assumptions.partitioner.value;
+  const isResized = observed.writers.length > 1 && observed.matchRate > 0.99;
+  return {
+    kind: 'uneven-placement',
+    message:
+      `Partition ${indexOfLargest(records)} holds ${formatPercent(share)} of the records, and the cause is how they were placed. ` +
+      `With the ${scheme} partitioner on ${plural(assumptions.partitions.value, 'partition')}, the busiest would have ${formatPercent(skew.busiestShare)}.`,
+    fix: isResized
+      ? 'The older records come from before a resize. Sample only the newer ones.'
+      : `Have every producer use the ${scheme} partitioner and set no partition itself.`,
+    givesUp: isResized
+      ? 'Nothing.'
+      : 'Order between keys that a custom partitioner keeps together, and across the switch.',
   };
 };
 
@@ -148,6 +173,7 @@ const uniqueKeys: Check = (facts, spread, { options }) => {
 const CHECKS: readonly Check[] = [
   splitsOrder,
   splitKeys,
+  unevenPlacement,
   (facts, spread, setting) => skewFinding(facts, spread, 'records', setting),
   (facts, spread, setting) => skewFinding(facts, spread, 'bytes', setting),
   movingHotspot,
@@ -177,6 +203,7 @@ const TITLES: Readonly<Record<FindingKind, string>> = {
   'worse-with-more': 'more is worse',
   'idle-consumers': 'idle consumers',
   'split-keys': 'split keys',
+  'uneven-placement': 'uneven placement',
   'unique-keys': 'keeps no order',
 };
 
@@ -190,7 +217,9 @@ const ABOUT_THE_COUNT: readonly FindingKind[] = ['cannot-keep-up', 'worse-with-m
 export function summarize({ skew, distinct }: CandidateFacts, findings: readonly Finding[]): string {
   if (distinct === 0) return 'never set';
   const flaws = findings.filter(({ kind }) => !ABOUT_THE_COUNT.includes(kind));
-  const isEven = skew.level === 'even' && !flaws.some(({ kind, measure }) => measure || kind === 'moving-hotspot');
+  const isEven =
+    skew.level === 'even' &&
+    !flaws.some(({ kind, measure }) => measure || kind === 'moving-hotspot' || kind === 'uneven-placement');
   const words = [...(isEven ? ['even'] : []), ...flaws.map(findingTitle)];
   return words.length > 0 ? words.join(', ') : 'too few records to judge';
 }

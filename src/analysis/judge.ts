@@ -9,7 +9,7 @@ import { KeySpread } from './key-spread.js';
 import { nextSteps } from './next-steps.js';
 import { observe } from './observed.js';
 import { type AnalyzeOptions, settleAssumptions } from './options.js';
-import { comparePlan, PlanLoad, planFindings } from './plan-load.js';
+import { comparePlan, type PlanLoad, planFindings } from './plan-load.js';
 import { type Recommendation, recommendPlan } from './recommend-plan.js';
 import { judgeSample } from './sample-trust.js';
 import { peakRate, timeWindows } from './time-windows.js';
@@ -51,16 +51,13 @@ function ownKeys(given: readonly Study[], { options }: Setting): readonly Study[
 
 function planAdvice({ chosen, replaced }: Choice, given: readonly Study[], verdict: Verdict, setting: Setting) {
   if (!chosen) throw new KeylaneError(`No plan can be made. ${verdict.reasons[0]}`, { code: 'NO_KEY' });
-  const { plan, comments } = recommendPlan(chosen, verdict, setting);
+  const { plan, comments, load } = recommendPlan(chosen, verdict, setting);
   if (setting.names.masked && Object.keys({ ...plan.tenants, ...plan.salt }).length > 0) {
     throw new KeylaneError(
       'The plan has to name its hot keys, which --mask forbids, so nothing was written. Write the plan in a run without --mask.',
       { code: 'PLAN_NAMES_KEYS' },
     );
   }
-  const load = new PlanLoad(plan);
-  load.add(chosen.spread.counts.keys);
-  load.addFlat(chosen.spread.counts.sketch?.evictedRecords ?? 0);
   const before = replaced ?? ownKeys(given, setting)[0] ?? chosen;
   const report = comparePlan('recommended', load, { before, after: chosen }, setting);
   const header = `Recommended by keylane analyze for ${setting.counts.input.name}.\n${report.summary}\n${report.order}`;

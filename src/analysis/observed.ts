@@ -60,16 +60,12 @@ function summarize(facts: Omit<ObservedReport, 'summary'>, first: Writer | undef
     );
   }
   const ties = facts.fitsEqually.filter((name) => name !== facts.partitioner);
-  const others = facts.writers
-    .slice(1)
-    .map(
-      (writer) => `${writer.partitioner} on ${plural(writer.partitions, 'partition')} (${formatPercent(writer.share)})`,
-    );
+  const writers = facts.writers.map(
+    (writer) => `${writer.partitioner} on ${plural(writer.partitions, 'partition')} (${formatPercent(writer.share)})`,
+  );
   return [
     `The ${facts.partitioner} partitioner (${first.scheme.usedBy}) explains ${formatPercent(facts.matchRate)} of keyed records`,
-    others.length > 0
-      ? `. Besides ${first.partitions} partitions with it, there are records from ${listed(others)}.`
-      : '.',
+    writers.length > 1 ? `. The records were written in several ways: ${listed(writers)}.` : '.',
     ties.length > 0 ? ` For these keys, ${listed(ties)} ${ties.length > 1 ? 'fit' : 'fits'} equally well.` : '',
     facts.certain ? '' : ' With so few keys, the match may be chance.',
   ].join('');

@@ -3,7 +3,7 @@ import type { Setting, Study } from './candidate.js';
 import { type KeyCounts, keyAt } from './counting/types.js';
 import { HashedKeys, Loads } from './hashed-keys.js';
 import { indexOfLargest, largestShare, shareOf, sum } from './numbers.js';
-import { partitionRate } from './sizing.js';
+import { fits, partitionRate } from './sizing.js';
 import { levelOfSkew } from './skew.js';
 import { finerKeyAdvice } from './skew-findings.js';
 import type { Finding, FindingKind, PlanLoadReport, PlanReport } from './types.js';
@@ -56,6 +56,14 @@ export class PlanLoad {
     this.#flat.set(topic, (this.#flat.get(topic) ?? 0) + records);
   }
 
+  /** The records on each topic's busiest partition, the main topic's first. Records without a key spread over that one. */
+  busiest(keyless: number): number[] {
+    return [...this.#loads].map(([topic, loads], index) => {
+      const flat = (this.#flat.get(topic) ?? 0) + (index === 0 ? keyless : 0);
+      return loads[indexOfLargest(loads)] + flat / loads.length;
+    });
+  }
+
   /** A tenant's topic is named after its key, so masking hides it too. */
   report(key: string, masked: boolean): PlanLoadReport {
     const topics = [...this.#loads].map(([topic, loads], index) => ({
@@ -64,6 +72,22 @@ export class PlanLoad {
     }));
     return { key, topics, busiestShare: largestShare(topics.flatMap(({ records }) => records)) };
   }
+}
+
+/** The most records a second that leave a partition with `records` of the sample its headroom. */
+export function rateWith(records: number, { assumptions, counts }: Setting): number {
+  return partitionRate(assumptions) / shareOf(Math.max(records, 1), counts.records);
+}
+
+function maxRateUnder(load: PlanLoad, { report }: Study, setting: Setting): number {
+  const spreadRate = rateWith(Math.max(...load.busiest(report.missing)), setting);
+  // Only salt lifts the limit that one key sets.
+  return load.saltedRecords > 0 ? spreadRate : Math.min(spreadRate, report.sizing.ceilingRate);
+}
+
+function rateSentence(maxRate: number, { assumptions: { rate } }: Setting): string {
+  const short = rate && !fits(rate.value, maxRate) ? `, short of ${formatRate(rate.value)}` : '';
+  return `The plan keeps up with ${formatRate(maxRate)}${short}.`;
 }
 
 function orderUnder({ report }: Study, load: PlanLoad, { options: { orderBy } }: Setting): string {
@@ -89,15 +113,17 @@ export function comparePlan(
       ? ` In the main topic, the busiest has ${formatPercent(largestShare(main))} of the ${plural(sum(main), 'record')} left there.`
       : '';
   const custom = load.router.scheme ? '' : ' The plan names a custom partitioner, which is taken to spread evenly.';
+  const maxRate = maxRateUnder(load, after, setting);
   return {
     source,
+    maxRate,
     plan: masked ? undefined : load.router.plan,
     before: { key, topics: [{ topic: 'today', records: partitions.records }], busiestShare: skew.busiestShare },
     after: result,
     keepsOrder: after.report.keepsOrder && load.saltedRecords === 0,
     summary:
       `The busiest partition goes from ${formatPercent(skew.busiestShare)} (${key}, on ${formatCount(partitions.count)}) ` +
-      `to ${formatPercent(result.busiestShare)} (${result.key}, on ${formatCount(total)}).${shared}${custom}`,
+      `to ${formatPercent(result.busiestShare)} (${result.key}, on ${formatCount(total)}).${shared}${custom} ${rateSentence(maxRate, setting)}`,
     order: orderUnder(after, load, setting),
   };
 }
@@ -106,13 +132,12 @@ export function comparePlan(
 const ABOUT_THE_KEY: readonly FindingKind[] = ['splits-order', 'missing-keys', 'moving-hotspot', 'unique-keys'];
 
 /** What is still wrong once the plan is in force. */
-export function planFindings(load: PlanLoad, { report }: Study, setting: Setting): Finding[] {
+export function planFindings(load: PlanLoad, study: Study, setting: Setting): Finding[] {
+  const { report } = study;
   const { orderBy } = setting.options;
   const { rate } = setting.assumptions;
   const topics = load.report(report.key, true).topics.map(({ records }) => records);
-  const most = Math.max(...topics.map((records) => records[indexOfLargest(records)]));
-  const busiest = Math.max(most, topics[0][indexOfLargest(topics[0])] + report.missing / topics[0].length);
-  const maxRate = partitionRate(setting.assumptions) / shareOf(busiest, setting.counts.records);
+  const maxRate = maxRateUnder(load, study, setting);
   const uneven = topics.find(
     (records) => levelOfSkew(largestShare(records), sum(records), records.length) === 'skewed',
   );
@@ -131,9 +156,9 @@ export function planFindings(load: PlanLoad, { report }: Study, setting: Setting
       ...finerKeyAdvice(report.key, setting),
     },
     rate &&
-      rate.value > maxRate && {
+      !fits(rate.value, maxRate) && {
         kind: 'cannot-keep-up',
-        message: `The plan keeps up with ${formatRate(maxRate)}, short of ${formatRate(rate.value)}.`,
+        message: rateSentence(maxRate, setting),
         fix: 'Use --plan in place of --with-plan to size one.',
         givesUp: 'Nothing.',
       },

@@ -5,7 +5,8 @@ import { MAX_STREAM_LENGTH, topicNameProblem } from '../partitioning/plan/names.
 import type { SchemeName } from '../partitioning/schemes.js';
 import type { Setting, Study } from './candidate.js';
 import type { TrafficCounts } from './counting/types.js';
-import { partitionRate } from './sizing.js';
+import { PlanLoad, rateWith } from './plan-load.js';
+import { fits, partitionRate } from './sizing.js';
 import { SKEW_RATIO } from './skew.js';
 import type { Verdict } from './types.js';
 import { formatPercent } from './wording.js';
@@ -14,6 +15,7 @@ import { formatPercent } from './wording.js';
 const MAX_NAMED_KEYS = 20;
 /** A salted key's bucket gets at most this part of a partition's fair share, where there are partitions enough. */
 const BUCKET_OF_FAIR_SHARE = 0.25;
+const MAX_SIZING_TRIES = 12;
 
 export interface Recommendation {
   readonly plan: Plan;
@@ -43,12 +45,6 @@ function byName<Value>(keys: readonly HeavyKey[], value: (key: HeavyKey) => Valu
   return Object.fromEntries(keys.map((key) => [key.name, value(key)]));
 }
 
-/** Salt lifts the hottest key's limit, so the count need only carry the rate with some unevenness left. */
-function saltedCount({ assumptions }: Setting, partitions: number): number {
-  const needed = ((assumptions.rate?.value ?? 0) / partitionRate(assumptions)) * (1 + 2 * BUCKET_OF_FAIR_SHARE);
-  return Math.max(partitions, Math.ceil(needed));
-}
-
 /** The input's topic, or else its file's name. */
 function streamName({ input, observed }: TrafficCounts): string {
   const fromFile = /([^/\\.]+)\.[^/\\]+$/.exec(input.name)?.[1].replace(/[^\w-]+/g, '-');
@@ -64,14 +60,12 @@ function partitionerFor({ spread }: Study, { assumptions }: Setting): SchemeName
 }
 
 /**
- * The verdict as a plan. A heavy key that is left gets its own topic, which keeps all order.
+ * A heavy key gets its own topic, which keeps all order.
  * Only when the user has said that no order is needed is it salted.
  */
-export function recommendPlan(chosen: Study, verdict: Verdict, setting: Setting): Recommendation {
+function planOn(partitions: number, chosen: Study, setting: Setting): Recommendation {
   const { options } = setting;
   const { key, skew } = chosen.report;
-  const wanted = options.unordered && !verdict.keepsUp ? saltedCount(setting, verdict.partitions) : verdict.partitions;
-  const partitions = Math.min(wanted, PLAN_LIMITS.partitions);
   const heavy = heavyKeys(chosen, partitions);
   const salted = options.unordered ? heavy : [];
   const isolated =
@@ -99,4 +93,29 @@ export function recommendPlan(chosen: Study, verdict: Verdict, setting: Setting)
       salt: byName(salted, seen),
     },
   };
+}
+
+function tryPlan(partitions: number, chosen: Study, setting: Setting): Recommendation & { readonly load: PlanLoad } {
+  const recommendation = planOn(Math.min(partitions, PLAN_LIMITS.partitions), chosen, setting);
+  const load = new PlanLoad(recommendation.plan);
+  load.add(chosen.spread.counts.keys);
+  load.addFlat(chosen.spread.counts.sketch?.evictedRecords ?? 0);
+  return { ...recommendation, load };
+}
+
+/** The verdict as a plan. Where hot keys left no count that keeps up, the main topic is sized for what remains. */
+export function recommendPlan(chosen: Study, verdict: Verdict, setting: Setting): ReturnType<typeof tryPlan> {
+  const first = tryPlan(verdict.partitions, chosen, setting);
+  const rate = setting.assumptions.rate?.value;
+  if (rate === undefined || verdict.keepsUp) return first;
+  let tried = first;
+  for (let tries = 0; tries < MAX_SIZING_TRIES; tries++) {
+    const mainRate = rateWith(tried.load.busiest(chosen.report.missing)[0], setting);
+    if (fits(rate, mainRate)) return tried;
+    const { partitions } = tried.plan;
+    const evenCount = rate / partitionRate(setting.assumptions);
+    const next = Math.max(partitions * 1.08, Math.min((partitions * rate) / mainRate, evenCount));
+    tried = tryPlan(Math.ceil(next), chosen, setting);
+  }
+  return first;
 }

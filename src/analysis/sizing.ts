@@ -129,6 +129,6 @@ export class Capacity {
 }
 
 /** Allows for rounding, so that a load exactly at the limit keeps up. */
-function fits(rate: number, maxRate: number): boolean {
+export function fits(rate: number, maxRate: number): boolean {
   return rate <= maxRate * (1 + 1e-9);
 }

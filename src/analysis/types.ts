@@ -12,6 +12,7 @@ export const FINDING_KINDS = [
   'worse-with-more',
   'idle-consumers',
   'split-keys',
+  'uneven-placement',
   'unique-keys',
 ] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];
@@ -218,6 +219,8 @@ export interface PlanReport {
   readonly before: PlanLoadReport;
   readonly after: PlanLoadReport;
   readonly keepsOrder?: boolean;
+  /** The most records a second that leave the plan's busiest partition its headroom. */
+  readonly maxRate: number;
   readonly summary: string;
   readonly order: string;
 }

@@ -3,7 +3,7 @@ import type { Choice } from './choice.js';
 import { sum } from './numbers.js';
 import { costOf, partitionRate, TAKES_TURNS_SHARE } from './sizing.js';
 import { SKEW_RATIO } from './skew.js';
-import type { Assumptions, CandidateReport, SampleTrust, Verdict } from './types.js';
+import type { Assumptions, CandidateReport, Finding, FindingKind, SampleTrust, Verdict } from './types.js';
 import {
   formatCount,
   formatDuration,
@@ -14,6 +14,11 @@ import {
   listed,
   plural,
 } from './wording.js';
+
+const CAVEATS: readonly FindingKind[] = ['moving-hotspot', 'missing-keys', 'split-keys', 'unique-keys'];
+
+const lowerFirst = (sentence: string): string =>
+  sentence.replace(/^(Keep|Key|On|No|The|There) /, (word) => word.toLowerCase());
 
 /** A topic cannot shrink, so one that exists keeps its count if that will do. A new one gets the smallest that keeps up. */
 function recommendedCount({ sizing }: CandidateReport, { partitions, rate }: Assumptions): number {
@@ -42,6 +47,13 @@ function graveFault(study: Study, count: number): string | undefined {
   return skew.cause === 'too-few-keys' ? `${load}, because it has only ${plural(distinct, 'value')}` : undefined;
 }
 
+/** What has already gone wrong in the topic matters more than any advice on keys. */
+function presentFault(given: readonly Study[], { observed }: Setting): Finding | undefined {
+  const findings = given.find(({ report }) => report.key === '@key')?.report.findings ?? [];
+  const kinds = ['split-keys', 'uneven-placement', ...(observed?.keylessPile ? ['missing-keys'] : [])];
+  return findings.find(({ kind }) => kinds.includes(kind));
+}
+
 function headline(study: Study, count: number, rivals: number, { assumptions, options }: Setting): string {
   const { key, sizing, skew } = study.report;
   const name = keyPhrase(key);
@@ -65,7 +77,7 @@ function headline(study: Study, count: number, rivals: number, { assumptions, op
       ? `on ${partitions}`
       : `and ${count === today ? `stay at ${partitions}` : `go from ${formatCount(today)} to ${partitions}`}`;
   const isOrderOpen = rivals > 0 && options.orderBy === undefined && !options.unordered;
-  return isOrderOpen ? `On load alone: ${advice[0].toLowerCase()}${advice.slice(1)}, ${size}.` : `${advice}, ${size}.`;
+  return isOrderOpen ? `On load alone: ${lowerFirst(advice)}, ${size}.` : `${advice}, ${size}.`;
 }
 
 function orderReason({ key }: CandidateReport, rivals: readonly Study[], { options, counts }: Setting): string {
@@ -80,16 +92,14 @@ function orderReason({ key }: CandidateReport, rivals: readonly Study[], { optio
   return `It keeps each ${orderBy} in order${extent}.${others}`;
 }
 
-function loadReason(study: Study, count: number): string {
-  const { report, capacity } = study;
+function loadReason({ report, capacity }: Study, count: number, tense: string): string {
   if (count === 1) return 'One partition carries everything.';
   const share = `busiest of ${formatCount(count)} partitions gets ${formatPercent(capacity.at(count).busiestShare)} of the keyed records, against a fair ${formatPercent(1 / count)}`;
   if (report.skew.level === 'unknown') return `The ${share}, which may be chance.`;
   if (capacity.at(count).busiestShare < SKEW_RATIO / count) {
-    return `The load is even${report.windows?.movingHotspot ? ' in total' : ''}: the ${share}.`;
+    return `The load ${tense} even${report.windows?.movingHotspot ? ' in total' : ''}: the ${share}.`;
   }
-  const [hottest] = report.hotKeys;
-  return `The load is uneven: the ${share}. The hottest key, ${hottest.label}, has ${formatPercent(hottest.share)}.`;
+  return `The load ${tense} uneven: the ${share}. The hottest key has ${formatPercent(report.hotKeys[0].share)}.`;
 }
 
 function rateReason({ report, capacity }: Study, count: number, { assumptions }: Setting): string {
@@ -138,25 +148,31 @@ export function verdictFor(
   }
   const { report } = chosen;
   const partitions = recommendedCount(report, assumptions);
-  const caveats = report.findings.filter(({ kind }) =>
-    ['moving-hotspot', 'missing-keys', 'split-keys', 'unique-keys'].includes(kind),
-  );
+  const present = presentFault(given, setting);
+  const caveats = report.findings.filter((finding) => finding !== present && CAVEATS.includes(finding.kind));
+  const isFaulty = graveFault(chosen, partitions) !== undefined || report.sizing.reachable === null;
+  const remedy = isFaulty
+    ? report.findings.find(({ kind }) => kind !== 'split-keys' && kind !== 'uneven-placement')
+    : undefined;
   const rivals = given.filter((study) => study !== chosen);
+  const advice = headline(chosen, partitions, rivals.length, setting);
   const resizes = partitions !== today && assumptions.partitions.origin !== 'assumed';
   return {
     key: report.key,
     partitions,
     keepsUp: chosen.capacity.at(partitions).keepsUp,
-    headline: headline(chosen, partitions, rivals.length, setting),
+    headline: present?.message ?? advice,
     reasons: [
+      ...(present ? [`Fix: ${present.fix}`, `After that: ${lowerFirst(advice)}`] : []),
       ...(sample.level === 'poor' && report.skew.level !== 'unknown'
         ? ['The sample is poor, so take this as a rough guide.']
         : []),
       orderReason(report, given, setting),
       ...(replaced ? [replacementReason(replaced)] : []),
-      loadReason(chosen, partitions),
+      loadReason(chosen, partitions, present ? 'would then be' : 'is'),
       rateReason(chosen, partitions, setting),
       ...caveats.map(({ message }) => message.split(/(?<=\.) /)[0]),
+      ...(remedy ? [`Fix: ${remedy.fix}`] : []),
     ],
     cost: costOf(partitions, assumptions),
     resize: resizes ? chosen.spread.resize(today, partitions) : undefined,

@@ -29,7 +29,7 @@ export interface AnalyzeFlags extends InputFlags, Omit<AnalyzeOptions, 'failOn' 
 
 function kindsOf(word: FailOnWord): readonly FindingKind[] {
   if (word === 'any') return FINDING_KINDS;
-  return word === 'skew' ? ['hot-key', 'too-few-keys', 'collisions'] : [word];
+  return word === 'skew' ? ['hot-key', 'too-few-keys', 'collisions', 'uneven-placement'] : [word];
 }
 
 function checkFlags({ html, plan, stream, failOn, orderBy, consumers }: AnalyzeFlags): void {

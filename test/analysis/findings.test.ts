@@ -199,16 +199,20 @@ describe('the partitioner that wrote a dump', () => {
   );
 
   it('is two when they disagree', async () => {
-    const { candidates } = await written((key, i) => partitionFor(key, 12, i < 3000 ? 'java' : 'librdkafka'));
-    expect(candidates[0].findings[0].message).toMatch(
-      /Two partitioners disagree: (java and librdkafka|librdkafka and java)/,
-    );
+    const { verdict } = await written((key, i) => partitionFor(key, 12, i < 3000 ? 'java' : 'librdkafka'));
+    expect(verdict.headline).toMatch(/Two partitioners disagree: (java and librdkafka|librdkafka and java)/);
   });
 
   it('is one when the topic was resized', async () => {
     const { observed, candidates } = await written((key, i) => partitionFor(key, i < 2000 ? 6 : 10));
     expect(observed).toMatchObject({ partitioner: 'java', matchRate: 1, partitions: 10 });
     expect(candidates[0].findings[0].message).toContain('resized');
+  });
+
+  it('is blamed when a custom one piles up keys that are even', async () => {
+    const { verdict, candidates } = await written((key) => Math.max(0, (Number(key.slice(1)) % 12) - 6));
+    expect(kindsOf(candidates[0])).toEqual(['uneven-placement']);
+    expect(verdict.headline).toMatch(/^Partition 0 holds 58\.\d% of the records/);
   });
 
   it('is unknown when keys are ignored', async () => {

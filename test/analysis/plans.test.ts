@@ -76,6 +76,16 @@ describe('a recommended plan', () => {
     expect(plan?.after.topics[1].records).toEqual([4800]);
   });
 
+  it('sizes for the rate once the hot key is salted, and says so when its own topic cannot keep up', async () => {
+    const options = { keys: ['customer'], partitions: 12, rate: 2000, recommend };
+    const { plan: salted } = await reportOn(ORDERS, { ...options, unordered: true });
+    expect(2000 * Number(salted?.after.busiestShare) * 0.01).toBeLessThanOrEqual(0.7);
+    expect(salted?.plan?.partitions).toBeLessThan(60);
+    const { plan: isolated } = await reportOn(ORDERS, options);
+    expect(isolated?.summary).toContain('keeps up with 175/s, short of 2,000/s');
+    expect(Math.max(...(isolated?.after.topics[0].records ?? [])) / ORDERS.length).toBeLessThanOrEqual(70 / 2000);
+  });
+
   it('salts only when no order is needed', async () => {
     const options = { keys: ['customer'], partitions: 12, recommend };
     expect((await reportOn(ORDERS, options)).plan?.plan?.salt).toEqual({});

@@ -33,17 +33,16 @@ function sampleLines({ sample, input }: Report): string[] {
   ];
 }
 
-/** The bars of a candidate are worked out from its keys. Where the topic is not like that, its real load is shown too. */
-function observedLines({ observed, assumptions }: Report): string[] {
+/** The bars of a candidate are worked out from its keys. Where the topic is worse than that, its real load is shown too. */
+function observedLines({ observed, candidates }: Report): string[] {
   if (!observed) return [];
-  const isAsWorkedOut = observed.partitioner === assumptions.partitioner.value && observed.writers[0]?.share > 0.99;
-  const isHashed = isAsWorkedOut && !observed.keylessPile;
+  const misplaced = candidates.some(({ findings }) => findings.some(({ kind }) => kind === 'uneven-placement'));
   return [
     ...heading('Written with'),
     ...paragraph(observed.summary),
-    ...(isHashed || observed.records.length < 2
-      ? []
-      : ['', ...paragraph('Where the records are now:'), ...loadBars(observed.records)]),
+    ...(misplaced || observed.keylessPile
+      ? ['', ...paragraph('Where the records are now:'), ...loadBars(observed.records)]
+      : []),
   ];
 }
 
