@@ -8,6 +8,8 @@ import { explains, fitWriters, type Placements, type Writer } from './writers.js
 
 /** A doubtful fit is still named when it explains this much, as in a dump of a few records. */
 const MIN_DOUBTFUL_MATCH = 0.9;
+/** Where known writers explain less than this, something else decides the topic's load. */
+const MIN_CERTAIN_MATCH = 0.3;
 const MIN_PILE_RECORDS = 100;
 
 /** Two hashes give 53 bits, which tell a few million keys apart without holding their bytes again. */
@@ -77,7 +79,8 @@ export function observe(topic: ObservedTopic, knownPartitions: number | undefine
   const writers = fitWriters(placements, records.length, knownPartitions);
   const first: Writer | undefined = writers[0];
   const { shares, matchRate } = measure(placements, writers, first?.scheme);
-  const named = first && (first.certain || matchRate >= MIN_DOUBTFUL_MATCH) ? writers : [];
+  const isBelieved = first?.certain ? sum(shares) >= MIN_CERTAIN_MATCH : matchRate >= MIN_DOUBTFUL_MATCH;
+  const named = isBelieved ? writers : [];
   const sameScheme = named.filter((writer) => writer.scheme === first?.scheme);
   const facts = {
     partitioner: named[0]?.scheme.name ?? null,
@@ -85,7 +88,7 @@ export function observe(topic: ObservedTopic, knownPartitions: number | undefine
     fitsEqually: (named[0]?.fitsEqually ?? [])
       .filter((scheme) => sameScheme.every((writer) => writer.fitsEqually.includes(scheme)))
       .map((scheme) => scheme.name),
-    certain: first?.certain ?? false,
+    certain: isBelieved && first.certain,
     partitions: Math.max(knownPartitions ?? 1, records.length, ...named.map((writer) => writer.partitions)),
     writers: named.map(({ scheme, partitions }, index) => ({
       partitioner: scheme.name,

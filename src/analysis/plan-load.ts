@@ -113,6 +113,10 @@ export function comparePlan(
       ? ` In the main topic, the busiest has ${formatPercent(largestShare(main))} of the ${plural(sum(main), 'record')} left there.`
       : '';
   const custom = load.router.scheme ? '' : ' The plan names a custom partitioner, which is taken to spread evenly.';
+  const { observed } = setting;
+  const isUnknownToday =
+    key === '@key' && observed?.partitioner === null && observed.partitions > 1 && sum(partitions.records) > 0;
+  const today = isUnknownToday ? ' No known partitioner wrote the input, so "before" is worked out from the keys.' : '';
   const maxRate = maxRateUnder(load, after, setting);
   return {
     source,
@@ -123,7 +127,7 @@ export function comparePlan(
     keepsOrder: after.report.keepsOrder && load.saltedRecords === 0,
     summary:
       `The busiest partition goes from ${formatPercent(skew.busiestShare)} (${key}, on ${formatCount(partitions.count)}) ` +
-      `to ${formatPercent(result.busiestShare)} (${result.key}, on ${formatCount(total)}).${shared}${custom} ${rateSentence(maxRate, setting)}`,
+      `to ${formatPercent(result.busiestShare)} (${result.key}, on ${formatCount(total)}).${today}${shared}${custom} ${rateSentence(maxRate, setting)}`,
     order: orderUnder(after, load, setting),
   };
 }

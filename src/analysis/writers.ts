@@ -21,6 +21,8 @@ const MAX_WRITERS = 6;
 const MAX_SCANNED_COUNT = 1024;
 /** A writer is believed when chance would match as well less than once in 50 topics. */
 const MIN_EVIDENCE = Math.log(50);
+/** Of the keys that are left. A weak hash of serial ids beats chance on a few of them under any rule built on the id. */
+const MIN_EXPLAINED = 0.15;
 
 interface Pair {
   readonly partition: number;
@@ -118,7 +120,8 @@ export function fitWriters(placements: Placements, seenPartitions: number, known
   while (left.length > 0 && writers.length < MAX_WRITERS) {
     const pairs = everyNth(left).map((id) => toPair(placements, id));
     const best = bestGuess(pairs, counts, guesses);
-    const certain = best.evidence >= MIN_EVIDENCE;
+    const explained = pairs.filter((pair) => matches(pair, best.scheme, best.partitions)).length / pairs.length;
+    const certain = best.evidence >= MIN_EVIDENCE && explained >= MIN_EXPLAINED;
     if (!certain && writers.length > 0) break;
     const guess = certain ? best : (plainestFit(pairs, counts) ?? best);
     const hits = pairs.filter((pair) => matches(pair, guess.scheme, guess.partitions));

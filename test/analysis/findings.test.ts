@@ -210,8 +210,9 @@ describe('the partitioner that wrote a dump', () => {
   });
 
   it('is blamed when a custom one piles up keys that are even', async () => {
-    const { verdict, candidates } = await written((key) => Math.max(0, (Number(key.slice(1)) % 12) - 6));
-    expect(kindsOf(candidates[0])).toEqual(['uneven-placement']);
+    const { verdict, candidates, observed } = await written((key) => Math.max(0, (Number(key.slice(1)) % 12) - 6));
+    expect(observed).toMatchObject({ partitioner: null, partitions: 6 });
+    expect(kindsOf(candidates[0])[0]).toBe('uneven-placement');
     expect(verdict.headline).toMatch(/^Partition 0 holds 58\.\d% of the records/);
   });
 
