@@ -174,7 +174,8 @@ export interface Cluster {
   /** Throws at once for a codec that this runtime cannot write. */
   openWriter(options?: { readonly compression?: Compression }): Writer;
   openReader(): Reader;
-  openGroup(group: string): GroupChannel;
+  /** `sessionTimeoutMs` is for a channel that never joins, so that it too gives up a stalled connection in time. */
+  openGroup(group: string, options?: { readonly sessionTimeoutMs?: number }): GroupChannel;
   /** Also closes every writer, reader and group channel. Later calls reject with CLUSTER_CLOSED, which is not retriable. */
   close(): Promise<void>;
 }

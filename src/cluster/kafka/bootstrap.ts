@@ -1,7 +1,7 @@
 import { ClusterError } from '../port.js';
-import { type Brokers, type Metadata, metadataRequest } from './brokers.js';
+import { type Brokers, type Metadata, metadataRequest, versionsRequest } from './brokers.js';
 import {
-  apiVersionsV1,
+  type apiVersionsV1,
   fetchV11,
   joinGroupV5,
   listOffsetsV4,
@@ -33,11 +33,7 @@ function explained(error: ClusterError, nextStep: string, code = error.code): Cl
 
 async function greet(brokers: Brokers, pool: LinkPool, seed: Address): Promise<[Versions, Metadata]> {
   const { connectTimeoutMs, sasl } = brokers.settings;
-  const { apiKeys } = await pool.call<apiVersionsV1.ApiVersionsResponse>(
-    seed,
-    (connection, done) => apiVersionsV1.api(connection, '', '', done),
-    connectTimeoutMs,
-  );
+  const { apiKeys } = await pool.call(seed, versionsRequest, connectTimeoutMs);
   const lacking = NEEDED.find((api) => !offers(apiKeys, api));
   if (lacking) {
     const name = apiKeys.find(({ apiKey }) => apiKey === lacking.key)?.name ?? `request ${lacking.key}`;

@@ -3,7 +3,7 @@ import { backoffMs, realClock, sleep } from '../../clock.js';
 import { hasCode } from '../../errors.js';
 import { ClusterError, isRetriable } from '../port.js';
 import { closedError, succeeded } from './broker-errors.js';
-import { findCoordinatorV2, metadataV7 } from './library.js';
+import { apiVersionsV1, findCoordinatorV2, metadataV7 } from './library.js';
 import type { Request } from './link.js';
 import { LinkPool, type PoolOwner } from './link-pool.js';
 import { type Address, formatAddress, type Settings } from './options.js';
@@ -15,6 +15,9 @@ const MIN_ROTATION_GAP_MS = 2000;
 /** A topic that was just created reaches every broker within this time. After it, an unknown topic is a missing one. */
 const NEW_TOPIC_GRACE_MS = 500;
 const GROUP_COORDINATOR = 0;
+
+export const versionsRequest: Request<apiVersionsV1.ApiVersionsResponse> = (connection, done) =>
+  apiVersionsV1.api(connection, '', '', done);
 
 export function metadataRequest(topics: readonly string[] | null): Request<Metadata> {
   return (connection, done) => metadataV7.api(connection, topics && [...topics], false, false, done);
@@ -52,6 +55,8 @@ export class Brokers implements PoolOwner {
 
   failed(address: Address): void {
     this.#failedAtMs.set(formatAddress(address), realClock.monotonicMs());
+    // What killed one connection may have killed the others, and each would take a time-out to find out.
+    for (const pool of this.#pools) pool.dropIfIdle(address);
   }
 
   close(): void {
@@ -115,10 +120,11 @@ export class Brokers implements PoolOwner {
     return metadata;
   }
 
-  async coordinatorOf(group: string, pool = this.#shared): Promise<Address> {
+  async coordinatorOf(group: string, pool = this.#shared, patienceMs?: number): Promise<Address> {
     const { coordinators } = await pool.call<findCoordinatorV2.FindCoordinatorResponse>(
       this.any(),
       (connection, done) => findCoordinatorV2.api(connection, GROUP_COORDINATOR, [group], done),
+      patienceMs,
     );
     const { host, port } = succeeded(coordinators[0], {
       to: `find the coordinator of group "${group}"`,

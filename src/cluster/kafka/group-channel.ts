@@ -9,7 +9,7 @@ import type {
 } from '../group-port.js';
 import { isRetriable } from '../port.js';
 import { codeOf, errorIn, type Outcome } from './broker-errors.js';
-import type { Brokers } from './brokers.js';
+import { type Brokers, versionsRequest } from './brokers.js';
 import { commitRequest, commitResults } from './commits.js';
 import { decodeAssignment, decodeSubscription, encodeAssignment, encodeSubscription } from './consumer-protocol.js';
 import { heartbeatV3, joinGroupV5, leaveGroupV3, syncGroupV3 } from './library.js';
@@ -17,17 +17,18 @@ import type { Request } from './link.js';
 import type { LinkPool } from './link-pool.js';
 import type { Address } from './options.js';
 
-const MIN_HEARTBEAT_PATIENCE_MS = 2000;
+const MIN_PATIENCE_MS = 2000;
 
 export class KafkaGroupChannel implements GroupChannel {
   readonly #brokers: Brokers;
   readonly #pool: LinkPool;
   readonly #group: string;
   #coordinator: Promise<Address> | undefined;
-  #sessionTimeoutMs = 45_000;
+  #sessionTimeoutMs: number;
 
-  constructor(brokers: Brokers, group: string) {
+  constructor(brokers: Brokers, group: string, sessionTimeoutMs = 45_000) {
     this.#brokers = brokers;
+    this.#sessionTimeoutMs = sessionTimeoutMs;
     this.#pool = brokers.openPool();
     this.#group = group;
   }
@@ -37,6 +38,8 @@ export class KafkaGroupChannel implements GroupChannel {
     this.#sessionTimeoutMs = sessionTimeoutMs;
     const protocols = request.protocols.map((name) => ({ name, metadata: encodeSubscription(subscription, name) }));
     const timeouts = [Math.ceil(sessionTimeoutMs), Math.ceil(rebalanceTimeoutMs)] as const;
+    // A join may be silent for a minute. This goes ahead of it, and ends a connection that died while it was idle.
+    this.#call(versionsRequest).catch(() => {});
     const reply = await this.#call<joinGroupV5.JoinGroupResponse>(
       (connection, done) =>
         joinGroupV5.api(connection, this.#group, ...timeouts, memberId, instanceId, 'consumer', protocols, null, done),
@@ -73,11 +76,8 @@ export class KafkaGroupChannel implements GroupChannel {
   }
 
   async heartbeat({ generation, memberId, instanceId }: MemberIdentity): Promise<void> {
-    // A stalled connection is given up while the session can still be saved on a new one.
-    const patienceMs = Math.max(MIN_HEARTBEAT_PATIENCE_MS, this.#sessionTimeoutMs / 3);
-    const reply = await this.#call<heartbeatV3.HeartbeatResponse>(
-      (connection, done) => heartbeatV3.api(connection, this.#group, generation, memberId, instanceId, done),
-      Math.min(patienceMs, this.#brokers.settings.requestTimeoutMs),
+    const reply = await this.#call<heartbeatV3.HeartbeatResponse>((connection, done) =>
+      heartbeatV3.api(connection, this.#group, generation, memberId, instanceId, done),
     );
     this.#check(reply, 'send a heartbeat to');
   }
@@ -99,9 +99,14 @@ export class KafkaGroupChannel implements GroupChannel {
     this.#pool.close();
   }
 
-  async #call<Reply>(request: Request<Reply>, patienceMs?: number): Promise<Reply> {
+  /** A stalled connection is given up while the session can still be saved on a new one. */
+  get #patienceMs(): number {
+    return Math.min(this.#brokers.settings.requestTimeoutMs, Math.max(MIN_PATIENCE_MS, this.#sessionTimeoutMs / 3));
+  }
+
+  async #call<Reply>(request: Request<Reply>, patienceMs = this.#patienceMs): Promise<Reply> {
     // Callers wait on one look-up, which keeps their requests in order.
-    this.#coordinator ??= this.#brokers.coordinatorOf(this.#group, this.#pool);
+    this.#coordinator ??= this.#brokers.coordinatorOf(this.#group, this.#pool, this.#patienceMs);
     const coordinator = this.#coordinator;
     try {
       return await this.#pool.call(await coordinator, request, patienceMs);

@@ -112,8 +112,8 @@ export class KafkaCluster implements Cluster {
     return new KafkaReader(this.#brokers);
   }
 
-  openGroup(group: string): GroupChannel {
-    return new KafkaGroupChannel(this.#brokers, group);
+  openGroup(group: string, options?: { readonly sessionTimeoutMs?: number }): GroupChannel {
+    return new KafkaGroupChannel(this.#brokers, group, options?.sessionTimeoutMs);
   }
 
   async close(): Promise<void> {

@@ -36,6 +36,11 @@ export class LinkPool {
     return link.call(request, patienceMs);
   }
 
+  dropIfIdle(address: Address): void {
+    const link = this.#links.get(formatAddress(address));
+    if (link?.isIdle) link.end(closedError());
+  }
+
   close(): void {
     this.#closed = true;
     for (const link of this.#links.values()) link.end(closedError());

@@ -73,6 +73,10 @@ export class Link {
     queueMicrotask(() => this.#connect());
   }
 
+  get isIdle(): boolean {
+    return this.#pending.length === 0;
+  }
+
   /** Resolves with the reply even if it holds error codes. `patienceMs` starts once earlier requests are answered. */
   call<Reply>(request: Request<Reply>, patienceMs: number): Promise<Reply> {
     return new Promise((resolve, reject) => {

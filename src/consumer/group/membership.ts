@@ -59,7 +59,7 @@ export class Membership implements HeartbeatHost {
     this.#host = host;
     this.#wakeup = new Wakeup(context.clock);
     this.#joinChannel = context.cluster.openGroup(context.settings.group);
-    this.sideChannel = context.cluster.openGroup(context.settings.group);
+    this.sideChannel = context.cluster.openGroup(context.settings.group, context.settings);
     this.#heartbeats = new Heartbeats(context, this.sideChannel, this);
   }
 
