@@ -53,7 +53,8 @@ function explainTls(causes: readonly Cause[]): string | undefined {
     if (/CERT|^UNABLE_TO_/.test(code)) {
       return `its certificate is not trusted (${message}). Give the certificate of the authority that signed it`;
     }
-    if (/^ERR_O?SSL_/.test(code)) return `TLS failed (${reason ?? message}). Check the certificate, key and passphrase`;
+    if (/^ERR_O?SSL_/.test(code) || /mac verify|PKCS12/.test(message))
+      return `TLS failed (${reason ?? message}). Check the certificate, key and passphrase`;
   }
   return undefined;
 }

@@ -1,11 +1,9 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ConnectionOptions as TlsOptions } from 'node:tls';
+import { createSecureContext, type ConnectionOptions as TlsOptions } from 'node:tls';
 import { badSetting, type Given, type GivenSettings, readNamedFile, strongest } from './given.js';
 
 export const TLS_SETTINGS = ['trustStore', 'caPem', 'keyStore', 'certFile', 'certPem', 'keyFile', 'keyPem'] as const;
-
-const JKS_MAGIC = 'feedfeed';
 
 const isPem = (bytes: Buffer): boolean => bytes.includes('-----BEGIN ');
 
@@ -40,14 +38,26 @@ async function readAuthorities(store: Given, password?: Given): Promise<(string 
   return (await openJavaStore(store, bytes, password)).flatMap(({ ca, cert }) => ca ?? cert ?? []);
 }
 
+/** Node reads PKCS #12, but not with the ciphers that Java 8 used for it, and not JKS. */
+function opensInNode(store: TlsOptions): boolean {
+  try {
+    createSecureContext(store);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 async function readKeyStore(store: Given, { keyStorePassword, keyPassword }: GivenSettings): Promise<TlsOptions> {
   const bytes = await readNamedFile(store);
   if (isPem(bytes)) return { cert: bytes, key: bytes, passphrase: keyPassword?.value };
-  if (bytes.toString('hex', 0, 4) !== JKS_MAGIC)
-    return { pfx: bytes, passphrase: (keyStorePassword ?? keyPassword)?.value };
-  const entry = (await openJavaStore(store, bytes, keyStorePassword, keyPassword)).find(({ key }) => key);
-  if (!entry) throw badSetting(`${store.value}, named by ${store.place}, holds no private key.`);
-  return { cert: entry.cert, key: entry.key };
+  const password = keyStorePassword ?? keyPassword;
+  const asPkcs12 = { pfx: bytes, passphrase: password?.value };
+  if (opensInNode(asPkcs12)) return asPkcs12;
+  const entries = await openJavaStore(store, bytes, password, keyPassword);
+  const own = entries.find(({ key }) => key);
+  if (!own) throw badSetting(`${store.value}, named by ${store.place}, holds no private key.`);
+  return { cert: [own.cert, ...entries.flatMap(({ ca }) => ca ?? [])].join('\n'), key: own.key };
 }
 
 async function readIdentity(settings: GivenSettings): Promise<TlsOptions> {
