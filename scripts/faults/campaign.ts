@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../src/errors.js';
 import { seededRandom } from '../../src/random.js';
 import type { GuaranteeReport } from '../../src/testing/index.js';
-import { CLUSTER_FAULTS, deck, type Scene, WORKER_FAULTS } from './faults.js';
+import { BROKER_FAULTS, deck, FAULTS, NETWORK_FAULTS, type Scene, WORKER_FAULTS } from './faults.js';
 import { Fleet } from './fleet.js';
 import { JournalReader } from './journal.js';
 import { Judge } from './judge.js';
@@ -16,7 +16,7 @@ import { CONSUMERS, PRODUCERS } from './workload.js';
 const RECOVERY_TIMEOUT_MS = 120_000;
 const POLL_MS = 100;
 
-/** A campaign goes on until it has reached `faults`, `records` and `minutes`. */
+/** A campaign goes on until it has played every kind of fault and reached `faults`, `records` and `minutes`. */
 export interface CampaignOptions {
   readonly faults: number;
   readonly records: number;
@@ -28,7 +28,7 @@ export interface CampaignOptions {
   readonly onRound?: (round: Round) => void;
 }
 
-/** A fault of the cluster and a fault of a worker, which overlap. */
+/** Faults that overlap. */
 export interface Round {
   readonly faults: readonly string[];
   /** From the end of the faults until every worker is busy again and all earlier records are committed. */
@@ -63,14 +63,18 @@ async function play(scene: Scene, judge: Judge, catchUp: () => void, options: Ca
 
   await recover('the start');
   const endMs = performance.now() + options.minutes * 60_000;
-  const [clusterFaults, workerFaults] = [deck(CLUSTER_FAULTS, random), deck(WORKER_FAULTS, random)];
-  while (2 * rounds.length < options.faults || judge.confirmed < options.records || performance.now() < endMs) {
-    await testbed.untilInSync();
-    const faults = [clusterFaults.next().value, workerFaults.next().value];
-    const outcomes = await Promise.allSettled([
-      sleep(random() * 1500).then(() => CLUSTER_FAULTS[faults[0]](scene)),
-      sleep(random() * 1500).then(() => WORKER_FAULTS[faults[1]](scene)),
-    ]);
+  const [ofBrokers, ...ofOthers] = [BROKER_FAULTS, NETWORK_FAULTS, WORKER_FAULTS].map((faults) => deck(faults, random));
+  const isEnough = (played = rounds.flatMap(({ faults }) => faults)): boolean =>
+    played.length >= options.faults &&
+    new Set(played).size === Object.keys(FAULTS).length &&
+    judge.confirmed >= options.records &&
+    performance.now() >= endMs;
+  while (!isEnough()) {
+    const decks = (await testbed.isWhole()) ? [ofBrokers, ...ofOthers] : ofOthers;
+    const faults = decks.map((names) => names.next().value);
+    const outcomes = await Promise.allSettled(
+      faults.map((name) => sleep(random() * 1500).then(() => FAULTS[name](scene))),
+    );
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     rounds.push({ faults, recoveryMs: await recover(faults.join(' and ')), confirmed: judge.confirmed });
     options.onRound?.(rounds[rounds.length - 1]);
@@ -121,6 +125,6 @@ export async function runCampaign(options: CampaignOptions): Promise<CampaignRes
   const memory = lasting.map((worker) => memoryTrend(worker, judge.memory.get(worker) ?? []));
   const leaks = memory.filter(({ isFlat }) => isFlat === false).map(({ worker }) => `The memory of ${worker} grew.`);
   problems.push(...fleet.problems, ...verdict.problems, ...leaks);
-  if (problems.length === 0 || options.signal?.aborted) await rm(directory, { recursive: true });
+  if (problems.length === 0) await rm(directory, { recursive: true });
   return { rounds, report: verdict.report, memory, problems, directory };
 }

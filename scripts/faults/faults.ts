@@ -18,10 +18,10 @@ const pick = <T>(items: readonly T[], random: Random): T => items[Math.floor(ran
 const pause = (random: Random, fromMs: number, toMs: number): Promise<void> =>
   sleep(fromMs + random() * (toMs - fromMs));
 
-async function bounce(node: KafkaNode, how: 'stop' | 'kill', random: Random): Promise<void> {
+async function bounce({ testbed, random }: Scene, node: KafkaNode, how: 'stop' | 'kill'): Promise<void> {
   await node[how]();
   await pause(random, 0, 3000);
-  await node.start();
+  testbed.restart(node);
 }
 
 async function freeze(target: { kill(signal: NodeJS.Signals): unknown }, frozen: Promise<void>): Promise<void> {
@@ -38,16 +38,20 @@ async function replace({ fleet, random }: Scene, role: Role, how: 'stop' | 'kill
   fleet.start(role, worker.slot);
 }
 
-export const CLUSTER_FAULTS: Readonly<Record<string, Fault>> = {
-  'broker restarted': ({ testbed, random }) => bounce(pick(testbed.nodes, random), 'stop', random),
-  'broker killed': ({ testbed, random }) => bounce(pick(testbed.nodes, random), 'kill', random),
+/** These wait until every broker is in sync, as losing a second one would stop all writes. */
+export const BROKER_FAULTS: Readonly<Record<string, Fault>> = {
+  'broker restarted': (scene) => bounce(scene, pick(scene.testbed.nodes, scene.random), 'stop'),
+  'broker killed': (scene) => bounce(scene, pick(scene.testbed.nodes, scene.random), 'kill'),
   'broker frozen': ({ testbed, random }) => {
     const node = pick(testbed.nodes, random);
     return freeze({ kill: (signal) => node.signal(signal) }, pause(random, 5000, 8000));
   },
-  'coordinator killed': async ({ testbed, random }) => bounce(await testbed.coordinator(), 'kill', random),
+  'coordinator killed': async (scene) => bounce(scene, await scene.testbed.coordinator(), 'kill'),
   'coordinator moved': ({ testbed }) => testbed.moveLeaders(OFFSETS_TOPIC),
   'leaders moved': ({ testbed }) => testbed.moveLeaders(TOPIC),
+};
+
+export const NETWORK_FAULTS: Readonly<Record<string, Fault>> = {
   'connections cut': async ({ testbed, random }) => {
     for (let times = 0; times < 5; times++) {
       // Replies stop first, so that some writes and commits take effect unacknowledged.
@@ -77,6 +81,8 @@ export const WORKER_FAULTS: Readonly<Record<string, Fault>> = {
   'producer frozen': ({ fleet, random }) =>
     freeze(pick(fleet.workers('producer'), random).child, pause(random, 1000, 12_000)),
 };
+
+export const FAULTS = { ...BROKER_FAULTS, ...NETWORK_FAULTS, ...WORKER_FAULTS };
 
 /** Deals every name once, in a random order, before it repeats one. */
 export function* deck(faults: Readonly<Record<string, Fault>>, random: Random): Generator<string, never> {

@@ -20,13 +20,17 @@ const flags = new Command('npm run faults --')
 function printRound({ faults, recoveryMs, confirmed }: Round): void {
   const time = new Date().toISOString().slice(11, 19);
   const recovery = `recovered in ${formatDuration(recoveryMs)}`;
-  console.log(`${time}  ${faults.join(' + ').padEnd(58)}${recovery.padEnd(22)}${formatCount(confirmed)} records`);
+  console.log(
+    `${time}  ${formatCount(confirmed).padStart(9)} records  ${recovery.padEnd(20)} from ${faults.join(' + ')}`,
+  );
 }
 
 function printResult({ rounds, report, memory, problems, directory }: CampaignResult): void {
   const recoveries = rounds.map(({ recoveryMs }) => recoveryMs).sort((a, b) => a - b);
   const [median, longest] = [recoveries[rounds.length >> 1], recoveries.at(-1)].map((ms) => formatDuration(ms ?? 0));
-  console.log(`\n${2 * rounds.length} faults. Recovery took ${median} at the median and ${longest} at most.`);
+  console.log(
+    `\n${rounds.flatMap(({ faults }) => faults).length} faults in ${rounds.length} rounds. Recovery took ${median} at the median and ${longest} at most.`,
+  );
   const { examples: _, ...counts } = report;
   for (const [name, count] of Object.entries(counts)) console.log(`  ${name.padEnd(22)}${formatCount(count)}`);
   console.log('MiB by quarter of the run, live (resident), of the producer and the consumer that ran throughout:');
@@ -54,8 +58,8 @@ try {
     signal: interrupt.signal,
     onRound: printRound,
   });
-  if (interrupt.signal.aborted) console.log('Interrupted.');
-  else printResult(result);
+  if (interrupt.signal.aborted) console.log('Interrupted. Records that were under way count as lost.');
+  printResult(result);
   process.exitCode = result.problems.length === 0 ? 0 : 1;
 } catch (error) {
   console.error(messageOf(error));

@@ -31,6 +31,8 @@ export class Testbed {
   readonly #kafka: LocalKafka;
   readonly #cluster: Cluster;
   readonly #brokers: Brokers;
+  #isRestarting = false;
+  #restartError: unknown;
 
   static async start(version?: string): Promise<Testbed> {
     const ports = await freePorts(2 * NODES);
@@ -93,9 +95,24 @@ export class Testbed {
     });
   }
 
-  /** Until then, losing another broker would stop writes. */
-  async untilInSync(): Promise<void> {
-    for (const topic of [TOPIC, OFFSETS_TOPIC]) await this.#until(topic, 'get in sync', isInSync);
+  /** The campaign goes on meanwhile, since the other two brokers must be enough. */
+  restart(node: KafkaNode): void {
+    this.#isRestarting = true;
+    node.start().then(
+      () => {
+        this.#isRestarting = false;
+      },
+      (error) => {
+        this.#restartError = error;
+      },
+    );
+  }
+
+  async isWhole(): Promise<boolean> {
+    if (this.#restartError) throw this.#restartError;
+    if (this.#isRestarting) return false;
+    const topics = await this.#cluster.describeTopics([TOPIC, OFFSETS_TOPIC]);
+    return topics.every(({ partitions }) => isInSync(partitions));
   }
 
   async stop(): Promise<void> {
