@@ -1,4 +1,6 @@
 import { execFile } from 'node:child_process';
+import { createReadStream } from 'node:fs';
+import { finished } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { type Events, eventsFile, KEYS } from './events.js';
@@ -39,6 +41,8 @@ export function analyze(file: string, keys: readonly string[], ...flags: string[
 /** Makes the file, and gives the run to time. */
 export async function analysisOf(spec: Events): Promise<() => Promise<Measured>> {
   const file = await eventsFile(spec);
+  // Into the page cache, so that no contender pays for the disk.
+  await finished(createReadStream(file, { highWaterMark: 2 ** 22 }).resume());
   return async () => {
     const measured = await analyze(file, KEYS, '--partitions', String(PARTITIONS));
     if (measured.report.records !== spec.records)

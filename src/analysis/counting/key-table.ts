@@ -194,7 +194,7 @@ export class KeyTable {
 
   #grow(): void {
     const old = this.#slots;
-    this.#bits += this.#bits < 19 ? 2 : 1;
+    this.#bits += this.#bits <= CACHED_SLOT_BITS ? 2 : 1;
     this.#slots = newSlots(this.#bits);
     this.#doubles = asDoubles(this.#slots);
     // Writing first gives each page in one fault. Reading first would take two.

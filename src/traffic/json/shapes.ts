@@ -1,4 +1,5 @@
 import type { Wanted } from '../job.js';
+import { viewOf } from '../table.js';
 import { unescapeInto } from './cells.js';
 import type { JsonSyntax } from './syntax.js';
 
@@ -37,11 +38,17 @@ class ObjectShape {
 /** The text between two values, such as `,"amount":`, or an object's closing brace. It is compared in whole words. */
 export class Step {
   next: Step | undefined = undefined;
-  readonly length: number;
-  /** Under eight bytes: two masked words. */
-  readonly words = new Int32Array(4);
-  /** From eight bytes on: each eight as a double, the last overlapping. JSON has no zero bytes, so equal means same. */
-  readonly doubles: Float64Array;
+  readonly length: number = 0;
+  // Each number starts with a value of its kind, so that the compiler need not check its type at every use.
+  /** Under eight bytes: two words, and which of their bytes count. */
+  readonly low: number = 0;
+  readonly high: number = 0;
+  readonly lowMask: number = 0;
+  readonly highMask: number = 0;
+  /** From eight bytes on: the first and the last eight as doubles. JSON has no zero bytes, so equal means the same. */
+  readonly head: number = 0.5;
+  readonly tail: number = 0.5;
+  readonly #text: DataView;
 
   constructor(
     text: Buffer,
@@ -49,25 +56,32 @@ export class Step {
     readonly closes: boolean,
     readonly to: Place | undefined,
   ) {
-    this.length = text.length;
-    this.doubles = new Float64Array(text.length < 8 ? 0 : Math.ceil(text.length / 8));
-    for (let i = 0; i < this.doubles.length; i++) this.doubles[i] = text.readDoubleLE(Math.min(8 * i, text.length - 8));
-    for (let i = 0; i < text.length && text.length < 8; i++) {
-      this.words[i >> 2] |= text[i] << (8 * i);
-      this.words[2 + (i >> 2)] |= 0xff << (8 * i);
-    }
+    const { length } = text;
+    const padded = new Uint8Array(Math.max(8, length));
+    padded.set(text);
+    const view = viewOf(padded);
+    this.length = length;
+    this.#text = view;
+    this.low = view.getInt32(0, true);
+    this.high = view.getInt32(4, true);
+    this.lowMask = length >= 4 ? -1 : (1 << (8 * length)) - 1;
+    this.highMask = length <= 4 ? 0 : (1 << (8 * (length - 4))) - 1;
+    this.head = view.getFloat64(0, true);
+    this.tail = view.getFloat64(padded.length - 8, true);
   }
 
   isAt(view: DataView, at: number): boolean {
     const { length } = this;
     if (length < 8) {
-      const { words } = this;
-      return (view.getInt32(at, true) & words[2]) === words[0] && (view.getInt32(at + 4, true) & words[3]) === words[1];
+      return (
+        (view.getInt32(at, true) & this.lowMask) === this.low &&
+        (view.getInt32(at + 4, true) & this.highMask) === this.high
+      );
     }
-    const { doubles } = this;
-    const last = doubles.length - 1;
-    for (let i = 0; i < last; i++) if (view.getFloat64(at + 8 * i, true) !== doubles[i]) return false;
-    return view.getFloat64(at + length - 8, true) === doubles[last];
+    if (view.getFloat64(at, true) !== this.head) return false;
+    for (let i = 8; i < length - 8; i += 8)
+      if (view.getFloat64(at + i, true) !== this.#text.getFloat64(i, true)) return false;
+    return view.getFloat64(at + length - 8, true) === this.tail;
   }
 }
 

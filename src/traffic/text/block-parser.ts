@@ -1,12 +1,32 @@
+import { readSync } from 'node:fs';
 import { CsvRows } from '../csv/rows.js';
 import { ConsoleRows } from '../dumps/console-rows.js';
 import { Finisher } from '../fields/derive.js';
 import type { Finished, ReadJob } from '../job.js';
 import { JsonRows } from '../json/rows.js';
 import { PADDING, type Table } from '../table.js';
+import type { FileRange } from './byte-source.js';
 import type { Block, Layout, Parsed, RowParser } from './layout.js';
 
 export type BlockResult = Parsed & Finished;
+
+const SHRUNK: BlockResult = {
+  ...{ consumed: 0, lines: 0, unreadValues: 0, unreadTimes: 0 },
+  problem: {
+    code: 'UNREADABLE_INPUT',
+    line: 0,
+    reason: 'the file became shorter while it was read. Read a copy of it.',
+  },
+};
+
+function load({ bytes }: Table, { descriptor, position }: FileRange, length: number): boolean {
+  for (let at = 0; at < length; ) {
+    const count = readSync(descriptor, bytes, at, length - at, position + at);
+    if (count === 0) return false;
+    at += count;
+  }
+  return true;
+}
 
 function rowParser(layout: Layout, { outer }: ReadJob): RowParser {
   if (layout.kind === 'json') return new JsonRows(layout, outer);
@@ -25,6 +45,7 @@ export class BlockParser {
 
   parse(table: Table, block: Block): BlockResult {
     table.count = 0;
+    if (block.unread && !load(table, block.unread, block.end)) return SHRUNK;
     table.free = block.end;
     table.reserve(PADDING)[block.end] = 0;
     table.free += PADDING;

@@ -15,6 +15,8 @@ const THREADS_FROM_BYTES = 24 * 2 ** 20;
 /** Past this share of blocks cut within a record, parsing ahead wastes more than it gains. */
 const MAX_MISCUT_SHARE = 0.1;
 
+const ALL_ROWS = 2 ** 30;
+
 export const TOO_LONG: Problem = {
   code: 'INPUT_TOO_LONG',
   line: 0,
@@ -95,12 +97,14 @@ export class BlockReader {
     const table = this.#spareTables.pop() ?? new Table(this.job.width);
     table.clear();
     const bytes = table.reserve(this.#blockBytes);
+    this.#blocks++;
+    const unread = this.source.passLines(this.#blockBytes);
+    if (unread) return { table, block: { end: unread.length, isLast: false, maxRows: ALL_ROWS, unread } };
     const length = await this.source.read(bytes, this.#blockBytes);
     this.#isAtEnd = length < this.#blockBytes || (await this.source.peek(1)).length === 0;
     const end = (!this.#isAtEnd && afterLastLine(bytes, length)) || length;
     this.source.unread(Buffer.from(bytes.subarray(end, length)));
-    this.#blocks++;
-    return { table, block: { end, isLast: this.#isAtEnd, maxRows: 2 ** 30 } };
+    return { table, block: { end, isLast: this.#isAtEnd, maxRows: ALL_ROWS } };
   }
 
   /** A thread may still be at work on a later block, so those tables are not used again. */

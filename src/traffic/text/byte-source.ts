@@ -4,21 +4,32 @@ import { createGunzip } from 'node:zlib';
 import { messageOf } from '../../errors.js';
 import { fileError, unreadable } from '../problem.js';
 import { copyInto } from '../table.js';
+import { afterLastLine } from './characters.js';
 
 const CHUNK_BYTES = 2 ** 18;
+const PROBE = Buffer.alloc(2 ** 14);
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 
+/** A stretch of an open file, which any thread can read. */
+export interface FileRange {
+  readonly descriptor: number;
+  readonly position: number;
+}
+
 interface Supply {
-  /** Gives 0 at the end. */
-  read(target: Buffer, at: number, length: number): number | Promise<number>;
+  /** Present for a regular file. */
+  readonly descriptor?: number;
+  /** Gives 0 at the end. A stream has no use for the position. */
+  read(target: Buffer, at: number, length: number, position: number): number | Promise<number>;
   close(): void;
 }
 
 function fileSupply(path: string): Supply {
   const descriptor = openSync(path, 'r');
-  // A read from the page cache takes less time than handing it to another thread.
   return {
-    read: (target, at, length) => readSync(descriptor, target, at, length, null),
+    descriptor,
+    // A read from the page cache takes less time than handing it to another thread.
+    read: (target, at, length, position) => readSync(descriptor, target, at, length, position),
     close: () => closeSync(descriptor),
   };
 }
@@ -101,8 +112,20 @@ export class ByteSource {
 
   /** Keeps `bytes`, which must not change afterwards. */
   unread(bytes: Buffer): void {
-    if (bytes.length > 0) this.#returned.push(bytes);
+    if (bytes.length > 0 && this.#supply.descriptor === undefined) this.#returned.push(bytes);
     this.position -= bytes.length;
+  }
+
+  /** Passes about `length` bytes of a regular file, up to a line end, and leaves their reading to the caller. */
+  passLines(length: number): (FileRange & { readonly length: number }) | undefined {
+    const { position, size = 0 } = this;
+    const { descriptor } = this.#supply;
+    if (descriptor === undefined || position + length >= size || length < PROBE.length) return undefined;
+    const probed = length - PROBE.length;
+    const lineEnd = afterLastLine(PROBE, readSync(descriptor, PROBE, 0, PROBE.length, position + probed));
+    if (lineEnd === 0) return undefined;
+    this.position += probed + lineEnd;
+    return { descriptor, position, length: probed + lineEnd };
   }
 
   async *chunks(): AsyncGenerator<Buffer> {
@@ -116,7 +139,7 @@ export class ByteSource {
 
   async #readSupply(target: Buffer, at: number, length: number): Promise<number> {
     try {
-      return await this.#supply.read(target, at, length);
+      return await this.#supply.read(target, at, length, this.position + at);
     } catch (error) {
       if (!this.packed) throw fileError(this.name, error);
       throw unreadable(this.name, `its gzip data is cut short or damaged (${messageOf(error)}). Copy it again.`, error);

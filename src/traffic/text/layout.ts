@@ -1,5 +1,6 @@
 import type { Problem } from '../problem.js';
 import type { Table } from '../table.js';
+import type { FileRange } from './byte-source.js';
 
 export interface JsonLayout {
   readonly kind: 'json';
@@ -33,6 +34,8 @@ export interface Block {
   readonly end: number;
   readonly isLast: boolean;
   readonly maxRows: number;
+  /** Where the text is, if it has yet to be read. It is then in the cache of the core that parses it. */
+  readonly unread?: FileRange;
 }
 
 export interface Parsed {
