@@ -45,6 +45,7 @@ export interface TimeJob {
 }
 
 export type DerivedJob =
+  | { readonly column: number; readonly digestOf: number }
   | { readonly column: number; readonly parts: readonly number[] }
   | { readonly column: number; readonly time: TimeJob; readonly unitMs: number };
 

@@ -27,12 +27,21 @@ export interface Opening {
   readonly dateOrder?: DateOrder;
 }
 
-function batchOf(table: Table, count: number, columns: readonly number[], { message, time }: ReadJob): RecordBatch {
+/** Where a requested field is in a table. */
+interface Placed {
+  readonly cells: number;
+  readonly digests?: number;
+}
+
+function batchOf(table: Table, count: number, columns: readonly Placed[], { message, time }: ReadJob): RecordBatch {
   const { partition, offset, topic } = message?.columns ?? {};
   return {
     count,
     bytes: table.bytes,
-    columns: columns.map((column) => table.column(column)),
+    columns: columns.map(({ cells, digests }) => ({
+      ...table.column(cells),
+      digests: digests === undefined ? undefined : table.digests(digests),
+    })),
     sizes: table.numbersOf('sizes'),
     timesMs: time && table.numbersOf('timesMs'),
     partitions: partition === undefined ? undefined : table.numbersOf('partitions'),
@@ -86,7 +95,10 @@ export class OpenedTraffic implements Traffic {
       if (reader.input.names.size === 0) continue;
       this.#checkAlike(reader);
       const plan = await this.#plan(reader, request);
-      const columns = request.fields.map((expression) => plan.expression(expression));
+      const columns = request.fields.map((expression): Placed => {
+        const cells = plan.expression(expression);
+        return { cells, digests: request.digests ? plan.digestsOf(cells) : undefined };
+      });
       const job = reader.jobFor(plan);
       absent = (absent ?? [...plan.unseen.keys()]).filter((name) => plan.unseen.has(name));
       for await (const chunk of reader.read(job)) {

@@ -1,10 +1,18 @@
 /** The start of a cell that holds a null. */
 export const NULL_CELL = -1;
 
+/** For each row, the four words of its key's digest and a hash of them. */
+export interface Digests {
+  readonly words: Int32Array;
+  readonly hashes: Int32Array;
+}
+
 /** Row `i` holds the batch's bytes from `starts[i]` to `ends[i]`. */
 export interface Column {
   readonly starts: Int32Array;
   readonly ends: Int32Array;
+  /** Present if they were asked for. */
+  readonly digests?: Digests;
 }
 
 /** Some thousands of records, by column. Arrays may be longer than `count`; NaN stands for an unknown number. */

@@ -1,7 +1,8 @@
-import { type Column, NULL_CELL } from './record-batch.js';
+import { type Column, type Digests, NULL_CELL } from './record-batch.js';
 
 /** Scanners read whole words, so this many bytes after any cell must exist. */
 export const PADDING = 32;
+export const DIGEST_COLUMNS = 3;
 /** Not a power of two, or the columns would compete for the same cache lines. */
 const FIRST_CAPACITY = 1040;
 /** Up to here a loop is quicker than a call into the runtime. */
@@ -91,6 +92,16 @@ export class Table {
     return {
       starts: cells.subarray(first, first + capacity),
       ends: cells.subarray(first + capacity, first + 2 * capacity),
+    };
+  }
+
+  /** Digests take the room of DIGEST_COLUMNS columns from `index` on. */
+  digests(index: number): Digests {
+    const { cells, capacity } = this;
+    const first = 2 * index * capacity;
+    return {
+      words: cells.subarray(first, first + 4 * capacity),
+      hashes: cells.subarray(first + 4 * capacity, first + 5 * capacity),
     };
   }
 

@@ -77,6 +77,8 @@ export interface ReadRequest {
   readonly time?: string | false;
   /** Stops after this many records. */
   readonly limit?: number;
+  /** For counting. Digests are cheapest on the thread that has just parsed the keys. */
+  readonly digests?: boolean;
   readonly onProgress?: (progress: Progress) => void;
 }
 

@@ -48,7 +48,7 @@ export async function countTraffic(traffic: Traffic, options: CountOptions = {})
   const totals = new Totals();
   const fields = [...names, ...(orderBy === undefined ? [] : [orderBy]), ...(traffic.hasOwnKeys ? ['@key'] : [])];
 
-  for await (const batch of traffic.batches({ fields, time, limit, onProgress })) {
+  for await (const batch of traffic.batches({ fields, time, limit, onProgress, digests: true })) {
     const view = viewOf(batch.bytes);
     totals.add(batch);
     if (entities) {

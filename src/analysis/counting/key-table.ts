@@ -1,6 +1,6 @@
-import { type Column, NULL_CELL } from '../../traffic/record-batch.js';
+import { digestRows, hashOfDigest, isSameLongKey, LONG_KEY } from '../../traffic/key-digest.js';
+import { type Column, type Digests, NULL_CELL } from '../../traffic/record-batch.js';
 import { PADDING, viewOf } from '../../traffic/table.js';
-import { digestRows, hashOfDigest, isSameLongKey, LONG_KEY } from './key-digest.js';
 import type { KeyCounts } from './types.js';
 
 // A slot is half a cache line: the key's digest, its id, its records, and its bytes as a double.
@@ -14,15 +14,22 @@ const ID = 4;
 const RECORDS = 5;
 
 const FIRST_SLOT_BITS = 11;
-const MAX_LOAD = 0.75;
-/** Up to this size a table stays in the cache: it grows in larger steps, is kept emptier, and needs no prefetching. */
+/** From this size on, memory counts for more than speed. */
+const LARGE_SLOT_BITS = 20;
+/** Up to this size a table stays in the cache: it needs no prefetching. */
 const CACHED_SLOT_BITS = 14;
 /** So many rows' slots are fetched together, and are still at hand when their turn comes. */
 const RUN_ROWS = 256;
 /** Pages that are never touched cost no memory, so a large step is cheaper than many copies. */
 const GROWTH = 8;
 
-const digests = new Int32Array(4 * RUN_ROWS);
+const maxLoad = (bits: number): number => (bits <= CACHED_SLOT_BITS ? 0.25 : bits < LARGE_SLOT_BITS ? 0.5 : 0.75);
+
+function digestsOf(view: DataView, column: Column, rows: number): Digests {
+  const digests = { words: new Int32Array(4 * rows), hashes: new Int32Array(rows) };
+  digestRows(view, column, rows, digests);
+  return digests;
+}
 
 export function grown<T extends Uint8Array | Int32Array | Float64Array>(array: T, length: number): T {
   const larger = new (array.constructor as new (length: number) => T)(length);
@@ -47,9 +54,11 @@ export class KeyTable {
   turnedAway = 0;
   /** By row, for the batch last added. */
   ids = new Int32Array(0);
-  hashes = new Int32Array(0);
+  hashes: Int32Array = new Int32Array(0);
   /** The sum of what was prefetched, which keeps the compiler from leaving those reads out. */
   prefetched = 0;
+  #words: Int32Array = new Int32Array(0);
+  #rowsAdded = 0;
   #arenaView = viewOf(this.arena);
   /** A key's first slot is given by the top bits of its hash, so growing moves keys in order. */
   #bits = FIRST_SLOT_BITS;
@@ -62,13 +71,15 @@ export class KeyTable {
 
   /** Counts a batch's keys, and gives each row's key id. */
   add(view: DataView, column: Column, sizes: Float64Array, rows: number): Int32Array {
-    if (this.ids.length < rows) [this.ids, this.hashes] = [new Int32Array(2 * rows), new Int32Array(2 * rows)];
+    if (this.ids.length < rows) this.ids = new Int32Array(2 * rows);
+    const { words, hashes } = column.digests ?? digestsOf(view, column, rows);
+    this.#words = words;
+    this.hashes = hashes;
+    this.#rowsAdded += rows;
     for (let from = 0; from < rows; from += RUN_ROWS) {
       const to = Math.min(rows, from + RUN_ROWS);
-      const isCached = this.#bits <= CACHED_SLOT_BITS;
-      if (this.count + RUN_ROWS > (isCached ? 0.25 : MAX_LOAD) * (1 << this.#bits)) this.#grow();
-      digestRows(view, column, from, to, digests, this.hashes);
-      if (!isCached) this.#prefetch(from, to);
+      if (this.count + RUN_ROWS > maxLoad(this.#bits) * (1 << this.#bits)) this.#grow();
+      if (this.#bits > CACHED_SLOT_BITS) this.#prefetch(from, to);
       this.#countRows(view, column, sizes, from, to);
     }
     return this.ids;
@@ -138,8 +149,8 @@ export class KeyTable {
     const doubles = this.#doubles;
     const shift = 32 - this.#bits;
     const wrap = slots.length - 1;
-    const words = digests;
-    for (let row = from, at = 0; row < to; row++, at += 4) {
+    const words = this.#words;
+    for (let row = from, at = 4 * from; row < to; row++, at += 4) {
       const last = words[at + LAST];
       ids[row] = NULL_CELL;
       if (last === 0) continue;
@@ -171,6 +182,7 @@ export class KeyTable {
 
   #insert(slot: number, at: number, view: DataView, start: number, length: number): void {
     const slots = this.#slots;
+    const digests = this.#words;
     const id = this.count++;
     const free = this.offsets[id];
     if (id + 1 === this.offsets.length || free + length + PADDING > this.arena.length)
@@ -194,7 +206,8 @@ export class KeyTable {
 
   #grow(): void {
     const old = this.#slots;
-    this.#bits += this.#bits <= CACHED_SLOT_BITS ? 2 : 1;
+    const isMostlyNewKeys = this.count > this.#rowsAdded / 2;
+    this.#bits += this.#bits <= CACHED_SLOT_BITS || (isMostlyNewKeys && this.#bits < LARGE_SLOT_BITS) ? 2 : 1;
     this.#slots = newSlots(this.#bits);
     this.#doubles = asDoubles(this.#slots);
     // Writing first gives each page in one fault. Reading first would take two.

@@ -1,9 +1,10 @@
 import { PART_SEPARATOR, writeKeyPart } from '../../partitioning/composite-key.js';
 import { MessageReader } from '../dumps/messages.js';
 import type { Finished, ReadJob, TimeJob } from '../job.js';
+import { digestRows } from '../key-digest.js';
 import type { Problem } from '../problem.js';
 import { NULL_CELL } from '../record-batch.js';
-import type { Table } from '../table.js';
+import { type Table, viewOf } from '../table.js';
 import { putTime } from '../values.js';
 import { TimeReader } from './times.js';
 
@@ -84,6 +85,8 @@ export class Finisher {
     };
     for (const job of derived) {
       if ('parts' in job) joinParts(table, job.column, job.parts);
+      else if ('digestOf' in job)
+        digestRows(viewOf(table.bytes), table.column(job.digestOf), table.count, table.digests(job.column));
       else {
         read(job.time);
         roundTimes(table, job.column, timesMs, job.unitMs);

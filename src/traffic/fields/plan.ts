@@ -1,5 +1,6 @@
 import { KeylaneError } from '../../errors.js';
 import type { DerivedJob, DocumentJob, Envelope, MessageJob, ReadJob, TimeJob } from '../job.js';
+import { DIGEST_COLUMNS } from '../table.js';
 import type { DateOrder } from '../types.js';
 import type { Catalogue, Origin } from './catalogue.js';
 import { TIME_UNITS_MS } from './times.js';
@@ -65,6 +66,15 @@ export class ColumnPlan {
     if (parts.length === 1) return parts[0];
     this.#derived.push({ column: this.#width, parts });
     return this.#width++;
+  }
+
+  digestsOf(source: number): number {
+    const known = this.#derived.find((job) => 'digestOf' in job && job.digestOf === source);
+    if (known) return known.column;
+    const column = this.#width;
+    this.#derived.push({ column, digestOf: source });
+    this.#width += DIGEST_COLUMNS;
+    return column;
   }
 
   readTimes(field: string, isStrict: boolean): void {

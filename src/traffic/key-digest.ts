@@ -1,4 +1,4 @@
-import type { Column } from '../../traffic/record-batch.js';
+import type { Column, Digests } from './record-batch.js';
 
 /**
  * A key's digest is four words. Up to this length they are the key itself, with its length plus one in the top byte.
@@ -36,17 +36,15 @@ export function isSameLongKey(a: DataView, aStart: number, b: DataView, bStart: 
   return difference === 0;
 }
 
-/** Fills `digests` from 0 and `hashes` by row. It reads whole words, so 16 bytes from each key's start must exist. */
+/** It reads whole words, so 16 bytes from each key's start must exist. */
 export function digestRows(
   view: DataView,
   { starts, ends }: Column,
-  from: number,
-  to: number,
-  digests: Int32Array,
-  hashes: Int32Array,
+  rows: number,
+  { words: digests, hashes }: Digests,
 ): void {
   const masks = MASKS;
-  for (let row = from, at = 0; row < to; row++, at += 4) {
+  for (let row = 0, at = 0; row < rows; row++, at += 4) {
     const start = starts[row];
     const length = ends[row] - start;
     let first = 0;
