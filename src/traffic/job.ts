@@ -40,6 +40,8 @@ export interface TimeJob {
   readonly name: string;
   readonly column: number;
   readonly dateOrder?: DateOrder;
+  /** Kafka's own timestamps are milliseconds however small they are. */
+  readonly isEpochMs: boolean;
   /** Whether a cell that is no time is a fault, or only a record without a time. */
   readonly isStrict: boolean;
 }

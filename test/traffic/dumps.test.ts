@@ -146,6 +146,10 @@ describe('other dumps', () => {
     ]);
   });
 
+  it("takes Kafka's timestamps as milliseconds, however small", async () => {
+    expect((await read(save('CreateTime:5\ta\nCreateTime:30000\tb\n'), [])).times).toEqual([5, 30_000]);
+  });
+
   it('takes a table with keys and partitions for a dump, and keeps its other columns', async () => {
     const { rows, records } = await read(save('key,partition,tenant\na,3.0,acme\n'), ['@key', 'key', 'tenant']);
     expect([rows[0], records[0].partition]).toEqual([['a', 'a', 'acme'], 3]);

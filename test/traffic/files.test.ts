@@ -32,6 +32,9 @@ describe('a file as people save it', () => {
       'a repeated header': CSV.replace('\n7', '\ncustomer,city,amount\n7'),
       'a separator at the end of rows': CSV.replace(/(\d)\n/g, '$1,\n'),
       'units and a total': `${CSV.replace('\n', '\n,,EUR\n')}Total,,6\n`,
+      'a column without a name': CSV.replace('amount', ''),
+      'indented JSON Lines': JSONL.replaceAll('{', '\t{'),
+      'an array with leading commas': `[ ${JSONL.trim().replaceAll('\n', '\n, ')}\n]`,
       'a count of rows': `${CSV}(3 rows)\n`,
       'JSON Lines': JSONL,
       'JSON Lines with a mark, CR LF and gaps': `\ufeff${JSONL.replaceAll('\n', '\r\n\r\n')}`,
@@ -124,7 +127,7 @@ describe('times', () => {
     expect(parseTime(text, 'dmy')).toBe(Date.UTC(2024, 0, 31, 21, 5));
   });
 
-  it.each(['2023-02-29', '2024-13-01', '2024-01-31 25:61', 'order 5 12', '1.2.3', ''])(
+  it.each(['2023-02-29', '2024-13-01', '2024-01-31 25:61', 'order 5 12', '1.2.3', '01/02/2024', ''])(
     'takes "%s" for no time',
     (text) => {
       expect(parseTime(text)).toBeNaN();
@@ -154,6 +157,8 @@ describe('bad input gets one clear message', () => {
     ['an unknown column', CSV, 'custmer', /no field "custmer"\. Did you mean "customer"\?/],
     ['an unknown path', JSONL, 'cty', /no field "cty"\. Did you mean "city"\?/],
     ['@key in a plain file', JSONL, '@key', /Only a dump/],
+    ['a missing header', '2024-01-31,a\n2024-02-01,b\n', 'city', /taken as the header, but looks like a record/],
+    ['records within a document', JSON.stringify({ data: RECORDS }), 'city', /jq -c '\.data\[\]'/],
     ['an unknown function', CSV, 'week(city)', /second\(\), minute\(\), hour\(\) or day\(\)/],
     ['a field that is no time', CSV, 'hour(city)', /record 1: city is "Köln", which is not a time/],
     [

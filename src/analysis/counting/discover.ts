@@ -38,5 +38,8 @@ export function discoverCandidates(input: TrafficInfo, orderBy?: string): string
   const found = pool.filter((field) => best.includes(field)).map(({ name }) => name);
   const names = [...new Set([...(input.hasOwnKeys ? ['@key'] : []), ...found, ...(orderBy ? [orderBy] : [])])];
   if (names.length > 0 || input.sampledRecords === 0) return names;
-  throw new KeylaneError(`No field of ${input.name} looks like a key. Name one with --key.`, { code: 'NO_CANDIDATES' });
+  throw new KeylaneError(
+    [`No field of ${input.name} looks like a key. Name one with --key.`, ...input.notes].join(' '),
+    { code: 'NO_CANDIDATES' },
+  );
 }

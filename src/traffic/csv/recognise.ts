@@ -4,6 +4,9 @@ import type { CsvLayout, Recognised } from '../text/layout.js';
 import { CsvRows } from './rows.js';
 
 const SEPARATORS = [',', '\t', ';', '|'];
+const COMMENT = 0x23;
+/** A date, a fraction or a long number, which columns are hardly ever named. */
+const LIKE_A_VALUE = /^(?:\d+[-/.,]\d+[-/.:\d TZ]*|\d{5,})$/;
 const ROWS_JUDGED = 60;
 const ROWS_AFTER_UNITS = 6;
 
@@ -65,11 +68,13 @@ function cellsOf(table: Table, separator: number, { start, cells }: Row, end: nu
 }
 
 /** Titles and notes above the header fill fewer cells than it does, even where a spreadsheet has padded them. */
-function findHeader({ rows, width }: Reading, head: Buffer): Row {
+function findHeader({ rows, width }: Reading, head: Buffer): Row | undefined {
   const fullest = Math.max(...rows.filter(({ cells }) => cells === width).map(({ filled }) => filled));
-  const isComment = (row: Row): boolean => head[row.start] === 0x23 && row.cells !== width;
-  const enough = fullest <= 3 ? fullest : Math.floor(fullest / 2) + 1;
-  return rows.find((row) => row.filled >= enough && !isComment(row)) ?? rows[0];
+  const isHeader = ({ start, cells, filled }: Row): boolean =>
+    filled > fullest / 2 && (cells === width || (cells >= Math.min(fullest, 4) && head[start] !== COMMENT));
+  const header = rows.find(isHeader) ?? rows[0];
+  // A column may lack a name and still hold values.
+  return header && { ...header, filled: Math.max(header.filled, Math.min(header.cells, fullest)) };
 }
 
 /** Units or a rule under the header: no digits, and only over columns that go on to hold numbers. */
@@ -113,11 +118,15 @@ export function recogniseCsv(head: Buffer): Recognised {
   const header = head.toString('latin1', row.start, row.end);
   const gaps = header.split(String.fromCharCode(separator)).slice(1, row.filled);
   const isSpaced = gaps.length > 0 && gaps.every((gap) => gap.startsWith(' '));
-  const above = rows.indexOf(row);
+  const above = rows.findIndex(({ start }) => start === row.start);
   const below = rows.slice(above + 1, above + 1 + ROWS_AFTER_UNITS);
   const hasUnits = isUnitsRow(below.map((next) => cellsOf(table, separator, next, head.length)));
   const notes = [];
   if (above > 0) notes.push(`Lines above the header that were passed over: ${above}.`);
+  if (names.some((name) => LIKE_A_VALUE.test(name)))
+    notes.push(
+      'The first row was taken as the header, but looks like a record. If it is one, add a row of names above it.',
+    );
   if (hasUnits) notes.push('The row under the header holds units, and was passed over.');
   return {
     layout: { kind: 'csv', separator, isSpaced, names, header },

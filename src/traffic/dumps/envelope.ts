@@ -21,6 +21,8 @@ export interface Dump {
   readonly envelope: Envelope;
   readonly format: string;
   readonly lostCommas: boolean;
+  /** False where the tool is unknown, or writes seconds. */
+  readonly hasEpochMs: boolean;
 }
 
 const simplify = (name: string): string => name.toLowerCase().replace(/[_ ]/g, '');
@@ -36,7 +38,7 @@ function toolName(names: ReadonlyMap<string, string>, format: string): string {
 
 /** Records that name their partition, and have a key or else an offset and a value, are a dump of a topic. */
 export function recogniseDump(input: Input): Dump | undefined {
-  if (input.envelope) return { envelope: input.envelope, format: input.format, lostCommas: false };
+  if (input.envelope) return { envelope: input.envelope, format: input.format, lostCommas: false, hasEpochMs: true };
   const names = new Map([...input.names.keys()].map((name) => [simplify(name), name]));
   // Only Redpanda Console wraps the key and value. Elsewhere `key.size` would be the user's own field.
   const isWrapped = names.has('partitionid') && names.has('key.encoding');
@@ -49,7 +51,12 @@ export function recogniseDump(input: Input): Dump | undefined {
   // rpk leaves out a null key, so the first records may not show the name.
   if (!input.hasFixedNames) envelope.key ??= 'key';
   const lostCommas = input.format === 'CSV' && names.has('partitionid') && names.has('keysize');
-  return { envelope, format: toolName(names, input.format), lostCommas };
+  return {
+    envelope,
+    format: toolName(names, input.format),
+    lostCommas,
+    hasEpochMs: names.has('tstype') || names.has('partitionid'),
+  };
 }
 
 /** The names beside the envelope, which a dump made by hand may have. */

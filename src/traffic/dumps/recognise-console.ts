@@ -8,7 +8,7 @@ const LABELLED = /^(?:(?:CreateTime|LogAppendTime|Partition|Offset|Delivery|Epoc
 const HEADERS = /^(?:NO_HEADERS|[\w.$-]+:.*)$/;
 const SEPARATOR = /^(?:\t| ?([^\w\s{["])\1* ?| )/;
 /** A key, a separator, and a value that is a JSON object. */
-const KEYED = /^(.+?)(\t| ?[|:;,=-]+>? ?| )(\{\s*".*\})$/;
+const KEYED = /^(.{1,256}?)(\t| ?[|:;,=-]+>? ?| )(\{\s*".*\})$/;
 
 const labelledPart = (text: string): ConsolePart =>
   (Object.keys(LABELS) as ConsolePart[]).find((part) => LABELS[part]?.some((label) => text.startsWith(label))) ??
@@ -17,10 +17,11 @@ const isDocument = (text: string): boolean => text.startsWith('{') && isObject(p
 
 /** Without labels, only a JSON value on the first lines tells a dump from a table with a header. */
 function bareSeparator(lines: readonly string[]): string | undefined {
-  const first = lines.find((line) => !/\Wnull$/.test(line)) ?? '';
+  const first = lines.find((line) => !/\Wnull$/.test(line))?.trim() ?? '';
+  if (/^\[\s*\{/.test(first)) return undefined;
   if (first.includes('\t') && isDocument(first.slice(first.lastIndexOf('\t') + 1))) return '\t';
   if (/^(?:null|NO_HEADERS)\t/.test(lines[0])) return '\t';
-  const keyed = first.length < 2 ** 16 && !first.startsWith('{') ? KEYED.exec(first) : null;
+  const keyed = first.startsWith('{') ? null : KEYED.exec(first);
   return keyed && isDocument(keyed[3]) ? keyed[2] : undefined;
 }
 

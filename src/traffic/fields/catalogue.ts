@@ -97,7 +97,9 @@ export class Catalogue {
     if (dump?.envelope.value && inner?.value.size === 0 && !name.startsWith('@')) {
       sentences.push('Its values are not JSON objects: for Avro or Protobuf, give --schema-registry or --avro-schema.');
     }
-    return new KeylaneError(escapeInvisible(sentences.join(' ')), { code: 'UNKNOWN_FIELD' });
+    return new KeylaneError(escapeInvisible([...sentences, ...(suggestion ? [] : input.notes)].join(' ')), {
+      code: 'UNKNOWN_FIELD',
+    });
   }
 
   #addAll(prefix: string, from: Origin['from'], names: Names): void {

@@ -32,10 +32,10 @@ function joinParts(table: Table, column: number, partColumns: readonly number[])
 }
 
 /** Gives the rows whose cell is not a time. */
-function readTimes(table: Table, { column, dateOrder }: TimeJob, timesMs: Float64Array): number[] {
+function readTimes(table: Table, { column, dateOrder, isEpochMs }: TimeJob, timesMs: Float64Array): number[] {
   const { bytes, count } = table;
   const { starts, ends } = table.column(column);
-  const reader = new TimeReader(dateOrder);
+  const reader = new TimeReader(dateOrder, isEpochMs);
   const unread: number[] = [];
   for (let row = 0; row < count; row++) {
     const start = starts[row];

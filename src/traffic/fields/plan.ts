@@ -94,7 +94,8 @@ export class ColumnPlan {
   }
 
   #timeJob(name: string, isStrict: boolean): TimeJob {
-    return { name, column: this.field(name), dateOrder: this.dateOrders.get(name), isStrict };
+    const isEpochMs = name === '@timestamp' && this.catalogue.dump?.hasEpochMs === true;
+    return { name, column: this.field(name), dateOrder: this.dateOrders.get(name), isEpochMs, isStrict };
   }
 
   #messageJob(decodes: boolean): MessageJob | undefined {

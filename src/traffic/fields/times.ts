@@ -49,7 +49,8 @@ function spelledDateMs(text: string, order: DateOrder | undefined): number {
   const numbers = words.map((word, at) => (at === monthAt ? MONTHS.indexOf(word.slice(0, 3)) + 1 : Number(word)));
   if (words[0].length === 4 && monthAt !== 0) return dateMs(numbers[0], numbers[1], numbers[2]);
   const year = words[2].length === 2 ? numbers[2] + (numbers[2] < 70 ? 2000 : 1900) : numbers[2];
-  const isMonthFirst = monthAt < 0 ? order === 'mdy' : monthAt === 0;
+  if (monthAt < 0 && !order && numbers[0] <= 12 && numbers[1] <= 12) return Number.NaN;
+  const isMonthFirst = monthAt < 0 ? order === 'mdy' || (!order && numbers[1] > 12) : monthAt === 0;
   return isMonthFirst ? dateMs(year, numbers[0], numbers[1]) : dateMs(year, numbers[1], numbers[0]);
 }
 
@@ -91,10 +92,14 @@ export class TimeReader {
   #text = '';
   #textMs = Number.NaN;
 
-  constructor(readonly order: DateOrder | undefined) {}
+  constructor(
+    readonly order: DateOrder | undefined,
+    readonly isEpochMs = false,
+  ) {}
 
   read(bytes: Buffer, start: number, end: number): number {
-    const ms = bytes[start + 4] === 0x2d ? this.#readIso(bytes, start, end) : readEpoch(bytes, start, end);
+    const ms =
+      bytes[start + 4] === 0x2d ? this.#readIso(bytes, start, end) : readEpoch(bytes, start, end, this.isEpochMs);
     if (!Number.isNaN(ms) || end - start > LONGEST_TIME) return ms;
     const text = bytes.toString('utf8', start, end);
     if (text !== this.#text) [this.#text, this.#textMs] = [text, parseTime(text, this.order)];
@@ -130,15 +135,15 @@ export class TimeReader {
 }
 
 /** Leaves the lengths that could also be a compact date or a spreadsheet's number to `parseTime`. */
-function readEpoch(bytes: Buffer, start: number, end: number): number {
-  if (end - start < 9 || end - start === 14 || end - start > 19) return Number.NaN;
+function readEpoch(bytes: Buffer, start: number, end: number, isMs: boolean): number {
+  if (end === start || end - start > 19 || (!isMs && (end - start < 9 || end - start === 14))) return Number.NaN;
   let value = 0;
   for (let at = start; at < end; at++) {
     const digit = bytes[at] - 0x30;
     if (digit >>> 0 > 9) return Number.NaN;
     value = 10 * value + digit;
   }
-  return epochMs(value);
+  return isMs && value < LATEST_MS ? value : epochMs(value);
 }
 
 export const TIME_UNITS_MS: Readonly<Record<string, number>> = {

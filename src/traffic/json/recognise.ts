@@ -8,6 +8,8 @@ import { JsonSyntax } from './syntax.js';
 const COMMENTS = /^(?:\s*(?:\/\/|#|% |```).*[\r\n])*/;
 const JSON_START = /^\s*(?:(\[)\s*(?:\{|\]|null)|(?:null\s+)*\{(\s*)["}])/;
 
+const WRAPPED_LIST = /"(\w{1,60})"\s*:\s*\[\s*\{/;
+
 export function recogniseJson(text: Buffer): Recognised | undefined {
   const opening = text.toString('latin1', 0, 2 ** 16);
   const skippedBytes = COMMENTS.exec(opening)?.[0].length ?? 0;
@@ -34,6 +36,10 @@ export function recogniseJson(text: Buffer): Recognised | undefined {
   }
   const hasRecordPerLine =
     linesWithin === 0 && (isArray ? records > 1 && json.lines >= records : !start[2].includes('\n'));
+  const list = records === 1 && !isArray ? WRAPPED_LIST.exec(opening)?.[1] : undefined;
+  const notes = list
+    ? [`The file is a single record. If its records are in the list "${list}", pipe it through jq -c '.${list}[]'.`]
+    : [];
   const format = isArray ? 'JSON array' : hasRecordPerLine ? 'JSON Lines' : 'JSON';
-  return { layout: { kind: 'json', isArray, hasRecordPerLine }, format, names, skippedBytes };
+  return { layout: { kind: 'json', isArray, hasRecordPerLine }, format, names, skippedBytes, notes };
 }
