@@ -6,7 +6,8 @@ import { catchMutation, describeFailure, runSeeds } from './harness/run-seeds.js
 
 const SEEDS = 300;
 const PATIENCE_MS = 900_000;
-const REACHED = `abortedHandlers abortedTransactions compact crash deadLettered fullCheckpoints orderByChanges parked
+const REACHED =
+  `abortedHandlers abortedTransactions compact crash deadLettered fullCheckpoints hungHandlers orderByChanges parked
   refuseCommits reportedLosses restoredCheckpoints rewriteCommit skipped zombies`.split(/\s+/);
 
 test(`the consumer keeps its guarantees through ${SEEDS} seeds`, { timeout: PATIENCE_MS }, async () => {

@@ -1,11 +1,8 @@
 import type { KeylaneError } from '../../../src/errors.js';
 import type { CommitAudit } from './commit-audit.js';
 import { Member } from './member.js';
-import { GROUP } from './scenario.js';
+import { GROUP, RECORD_OVERHEAD_BYTES } from './scenario.js';
 import { at, type World } from './world.js';
-
-/** A record with its overhead, which is how far a fetch may pass the buffer's limit. */
-const RECORD_OVERHEAD_BYTES = 600;
 
 /** The group's processes, and the operator who looks after them. */
 export class Fleet {
@@ -72,6 +69,7 @@ export class Fleet {
     const { settings, maxPadding } = this.#world.scenario;
     for (const { name, consumer } of this.#alive) {
       const { bufferedBytes } = consumer.stats();
+      // A pass stops after the record that crosses the limit.
       const limit = settings.maxBufferedBytes + maxPadding + RECORD_OVERHEAD_BYTES;
       if (bufferedBytes < 0 || bufferedBytes > limit) this.#world.violated(`${name} buffers ${bufferedBytes} bytes`);
     }

@@ -7,7 +7,7 @@ import {
 } from '../../../src/consumer/index.js';
 import { Ordering } from '../../../src/consumer/ordering.js';
 import { sleep } from '../../../src/testing/index.js';
-import { GROUP, ORDER_BYS, type OrderByName, TOPIC } from './scenario.js';
+import { GROUP, ORDER_BYS, type OrderByName, RECORD_OVERHEAD_BYTES, TOPIC } from './scenario.js';
 import { ABORTED, laneOf } from './traffic.js';
 import { describeRecord, type World } from './world.js';
 
@@ -33,6 +33,7 @@ export class Member {
   readonly #orderBy: OrderByName;
   readonly #runningLanes = new Set<string>();
   #running = 0;
+  #hanging = 0;
 
   constructor(
     world: World,
@@ -51,6 +52,7 @@ export class Member {
       instanceId,
       orderBy: ORDER_BYS[this.#orderBy],
       conflate,
+      valueSerializer: scenario.decodesSlowly ? { deserialize: (bytes) => this.#decode(bytes) } : undefined,
       logger: { info: log, warn: log, error: log },
       ...settings,
       ...(maxBatch
@@ -61,7 +63,8 @@ export class Member {
   }
 
   take(partition: number, name: string, checkpoint: Checkpoint | undefined): void {
-    const isUsable = checkpoint?.identity === new Ordering(ORDER_BYS[this.#orderBy], false).identity;
+    const isUsable =
+      checkpoint?.identity === new Ordering(ORDER_BYS[this.#orderBy], this.#world.scenario.decodesSlowly).identity;
     if (checkpoint?.cursors.size) this.#world.count(isUsable ? 'restoredCheckpoints' : 'orderByChanges');
     this.holds.set(partition, {
       name,
@@ -69,6 +72,32 @@ export class Member {
       running: 0,
       isSuperseded: false,
     });
+  }
+
+  #decode(bytes: Buffer): Buffer | Promise<Buffer> {
+    const { dice } = this.#world;
+    return dice.chance(0.03) ? sleep(this.client.clock, dice.between(1, 30)).then(() => bytes) : bytes;
+  }
+
+  async #work(isStuck: boolean, signal: AbortSignal | undefined): Promise<void> {
+    const world = this.#world;
+    const { dice, scenario } = world;
+    const { concurrency, maxBufferedBytes } = scenario.settings;
+    // A record stays in the buffer while its handler runs.
+    const maxHanging = Math.min(
+      concurrency - 1,
+      Math.floor(maxBufferedBytes / 4 / (scenario.maxPadding + RECORD_OVERHEAD_BYTES)),
+    );
+    if (isStuck && scenario.stuckHangs && this.#hanging < maxHanging) {
+      world.count('hungHandlers');
+      this.#hanging++;
+      while (world.isStuck && !signal?.aborted) await sleep(this.client.clock, 1_000, signal);
+      this.#hanging--;
+    }
+    const delayMs = dice.chance(scenario.slowShare)
+      ? dice.between(200, 3_000)
+      : dice.between(0, 2 * scenario.handlerMs);
+    if (delayMs > 0) await sleep(this.client.clock, delayMs, signal);
   }
 
   #objection(hold: Hold, ids: readonly number[], lane: string | null): string | undefined {
@@ -102,10 +131,8 @@ export class Member {
     hold.running++;
     this.#running++;
     if (lane !== null) this.#runningLanes.add(lane);
-    const delayMs = dice.chance(scenario.slowShare)
-      ? dice.between(200, 3_000)
-      : dice.between(0, 2 * scenario.handlerMs);
-    if (delayMs > 0) await sleep(this.client.clock, delayMs, scenario.ignoresSignal ? undefined : signal);
+    const hasStuck = ids.some((id) => written[id].isStuck);
+    await this.#work(world.isStuck && hasStuck, scenario.ignoresSignal ? undefined : signal);
     hold.running--;
     this.#running--;
     if (lane !== null) this.#runningLanes.delete(lane);
@@ -114,7 +141,7 @@ export class Member {
     const fails =
       dice.chance(scenario.failureShare) ||
       world.clock.monotonicMs() < world.outageEndMs ||
-      (world.isStuck && ids.some((id) => written[id].isStuck));
+      (world.isStuck && hasStuck);
     world.log(() => `${hold.name} ${signal.aborted ? 'gives up' : fails ? 'fails' : 'finishes'} ${ids}`);
     // It returns as if all were well, with its work undone.
     if (signal.aborted) return world.count('abortedHandlers');

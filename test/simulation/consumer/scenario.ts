@@ -4,6 +4,8 @@ import type { Dice } from '../harness/dice.js';
 export const TOPIC = 'orders';
 export const GROUP = 'billing';
 export const KAFKA_METADATA_LIMIT = 4_096;
+/** What a record costs in the buffer beyond its padding, at most. */
+export const RECORD_OVERHEAD_BYTES = 600;
 export const DEAD_LETTERS = 'orders-dead';
 
 /** Records have two attributes, `a` and `b`, each in a header and in a field. A deploy may change the function. */
@@ -73,7 +75,11 @@ function drawPlainScenario(dice: Dice) {
     failureShare: dice.pick([0, 0, 0.03, 0.2]),
     /** Records that fail until the last phase. */
     stuckShare: dice.pick([0, 0.01, 0.05]),
+    /** Their handlers hang instead, as far as slots and buffer allow. A batch would hang with healthy records in it. */
+    stuckHangs: !isCalm && handover !== 'batch' && dice.chance(0.3),
     ignoresSignal: dice.chance(0.5),
+    /** Values have a deserializer that sometimes waits. The checker would hear too late of what is conflated. */
+    decodesSlowly: !isCalm && dice.chance(0.2) && handover !== 'conflate',
     orderBys,
     maxBatch: handover === 'batch' ? dice.pick([2, 10, 100]) : undefined,
     conflate: handover === 'conflate' && orderBys.length === 1 && first !== 'partition',
