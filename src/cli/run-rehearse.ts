@@ -23,6 +23,8 @@ export interface RehearseFlags extends InputFlags, Omit<RehearsalSettings, 'key'
 }
 
 const LONG_RUN_MS = 120_000;
+/** Heartbeats and empty fetches run on virtual time too. */
+const LONG_SIMULATION_MS = 12 * 3_600_000;
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Picks its fields by name, since the settings are printed and the flags may hold a password. */
@@ -66,12 +68,6 @@ async function withProgress(
 
 /** The first signal ends the run and removes its scratch topics; a second one ends the process. */
 async function onCluster(workload: Workload, settings: RehearsalSettings, cluster: Cluster): Promise<Rehearsal> {
-  const durationMs = shortestRunMs(workload, settings);
-  if (durationMs > LONG_RUN_MS) {
-    printNote(
-      `This takes at least ${formatDuration(durationMs)} on a real cluster. --limit or a lower --handler-ms shortens it.`,
-    );
-  }
   const stopping = new AbortController();
   const stop = (): void =>
     stopping.abort(
@@ -93,6 +89,11 @@ export async function runRehearse(files: readonly string[], flags: RehearseFlags
   });
   // With --topic the brokers are named for reading, and are likely the production ones.
   const isReal = hasBrokers(flags) && !flags.inMemory && flags.topic === undefined;
+  const durationMs = shortestRunMs(workload, settings);
+  if (durationMs > (isReal ? LONG_RUN_MS : LONG_SIMULATION_MS)) {
+    const cost = isReal ? 'on a real cluster' : 'of virtual time, which is slow to simulate';
+    printNote(`This takes at least ${formatDuration(durationMs)} ${cost}. --limit shortens it.`);
+  }
   const rehearsal = await (isReal
     ? withCluster(flags, (cluster) => onCluster(workload, settings, cluster))
     : withProgress(workload, settings));

@@ -96,7 +96,7 @@ function comparison(rehearsal: Rehearsal): string[] {
   const runs = named(rehearsal, 'keylane', 'perPartition', 'unordered', 'orderBy', 'batches', 'plan');
   const rows = runs.map((run) => [
     runTitle(run.name, rehearsal.settings) + (run.complete ? '' : ' *'),
-    formatCount(run.recordsPerSecond),
+    formatNumber(run.recordsPerSecond),
     formatDuration(run.waitMs.p50),
     formatDuration(run.waitMs.p99),
     faults(run.outOfOrder),
@@ -130,7 +130,7 @@ function limit(rehearsal: Rehearsal, best: Run): string {
     );
   }
   if (rehearsal.runs.some(({ consumers }) => consumers > best.consumers)) {
-    return `More than ${plural(best.consumers, 'consumer')} gain little: the busiest keys and partitions set the pace.`;
+    return `Going beyond ${plural(best.consumers, 'consumer')} gains little: the busiest keys and partitions set the pace.`;
   }
   return `No more than ${plural(settings.partitions, 'consumer')} can have a partition; more slots (--concurrency) need none.`;
 }
@@ -139,7 +139,7 @@ function scaling(rehearsal: Rehearsal): string[] {
   const runs = groupSizeRuns(rehearsal.runs);
   const rows = runs.map((run) => [
     formatCount(run.consumers),
-    formatCount(run.recordsPerSecond),
+    formatNumber(run.recordsPerSecond),
     times(run, runs[0]),
     formatDuration(run.waitMs.p99),
   ]);

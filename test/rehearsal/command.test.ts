@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { createProducer } from '../../src/producer/index.js';
 import { runCli, runCliJson, startCli } from '../support/cli.js';
 import { describeOnKafka } from '../support/clusters.js';
 import { describeShared, sharedPath, waitFor } from '../support/helpers.js';
@@ -137,6 +138,15 @@ describeOnKafka('rehearse', (context) => {
     expect(unordered.outOfOrder).toBeGreaterThan(0);
     await expectNoneAddedTo(before);
     expect(await topicNames()).toContain(bystander);
+  });
+
+  test('only reads a live topic, and takes its keys and its count', async () => {
+    const topic = await context.topic(3);
+    const producer = createProducer(context.cluster, { topic });
+    await producer.sendBatch(lines.map((line) => ({ key: line.split(',')[0], value: line })));
+    await producer.close();
+    const rehearsal = await runCliJson(['rehearse', '--topic', topic, ...brokers()]);
+    expect(rehearsal).toMatchObject({ ...CLEAN, simulated: true, settings: { key: '@key', partitions: 3 } });
   });
 
   test('removes its topic when it is interrupted', async () => {
