@@ -16,13 +16,14 @@ type Check = (facts: CandidateFacts, spread: KeySpread, setting: Setting) => Omi
 const splitsOrder: Check = (facts, { counts: { order } }, { counts: { orderBy }, names }) => {
   if (!order || !orderBy || facts.keepsOrder) return undefined;
   const causes = [
-    order.splitEntities > 0 && `${formatCount(order.splitEntities)} with more than one ${facts.key}`,
-    order.scatteredEntities > 0 && `${formatCount(order.scatteredEntities)} with records that lack ${facts.key}`,
-  ].filter((cause) => cause !== false);
+    { count: order.splitEntities, text: `with more than one ${keyNoun(facts.key)}` },
+    { count: order.scatteredEntities, text: `with records that have no ${keyNoun(facts.key)}` },
+  ].filter(({ count }) => count > 0);
+  const why = listed(causes.map(({ count, text }) => `${causes.length > 1 ? formatCount(count) : 'those'} ${text}`));
   const example = order.example ? ` One is ${names.label(order.example)}.` : '';
   return {
     kind: 'splits-order',
-    message: `It breaks the order of ${formatCount(order.brokenEntities)} of ${plural(orderBy.entities, `${orderBy.name} value`)}: ${listed(causes)}.${example}`,
+    message: `It breaks the order of ${formatCount(order.brokenEntities)} of ${plural(orderBy.entities, `${orderBy.name} value`)}: ${why}.${example}`,
     fix: `Key by ${orderBy.name}, or by a field that is always set and never changes within one ${orderBy.name}.`,
     givesUp: `Order per ${keyNoun(facts.key)}.`,
   };
@@ -220,6 +221,7 @@ export function summarize({ skew, distinct }: CandidateFacts, findings: readonly
   const isEven =
     skew.level === 'even' &&
     !flaws.some(({ kind, measure }) => measure || kind === 'moving-hotspot' || kind === 'uneven-placement');
-  const words = [...(isEven ? ['even'] : []), ...flaws.map(findingTitle)];
+  const titles = flaws.map(findingTitle);
+  const words = isEven && flaws[0]?.kind !== 'splits-order' ? ['even', ...titles] : titles;
   return words.length > 0 ? words.join(', ') : 'too few records to judge';
 }

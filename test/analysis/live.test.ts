@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
 import { createProducer } from '../../src/index.js';
-import { runCliJson } from '../support/cli.js';
+import { runCli, runCliJson } from '../support/cli.js';
 import { describeOnKafka } from '../support/clusters.js';
+import { describeShared, sharedPath } from '../support/helpers.js';
 import { ORDERS, scratch } from './support.js';
 
 const { path } = scratch();
@@ -32,5 +33,30 @@ describeOnKafka('analyze on a live topic', (context) => {
     });
     expect(report.candidates[0].partitions.records).toEqual(report.observed.records);
     expect(report.candidates[0].findings[0].message).toContain('acme');
+  });
+});
+
+describeShared('the plan for the retail data', () => {
+  describeOnKafka('applied and rehearsed', (context) => {
+    it('loses and reorders nothing', { timeout: 180_000 }, async () => {
+      const retail = sharedPath('data/online-retail.csv.gz');
+      const today = [retail, '--key', 'Country', '--order-by', 'InvoiceNo', '--partitions', '12'];
+      const brokers = ['--brokers', context.brokers.join()];
+      const stream = context.name();
+      await runCliJson(['analyze', ...today, '--plan', path('retail.yaml'), '--stream', stream]);
+      expect((await runCli(['apply', path('retail.yaml'), '--yes', ...brokers])).exitCode).toBe(0);
+      expect((await context.cluster.describeTopics([stream]))[0].partitions).toHaveLength(12);
+
+      const slice = ['--limit', '3000', '--handler-ms', '1'];
+      const rehearsal = await runCliJson([
+        'rehearse',
+        ...today,
+        '--with-plan',
+        path('retail.yaml'),
+        ...slice,
+        ...brokers,
+      ]);
+      expect(rehearsal).toMatchObject({ sent: 3000, handled: 3000, lost: 0, outOfOrder: 0 });
+    });
   });
 });
