@@ -2,6 +2,8 @@ import type { Table } from './table.js';
 
 const DAY_MS = 86_400_000;
 const LONGEST_TIME = 27;
+/** Beyond this lie only the stand-ins for infinity that databases write. */
+const LAST_DATE_MS = 8e15;
 
 const latin1 = (bytes: Uint8Array): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
@@ -49,8 +51,12 @@ function putWhole(table: Table, column: number, row: number, value: number): voi
 /** Formatting a date is slow, and most times fall on the day of the one before. */
 const latest = { day: Number.NaN, date: '' };
 
-/** In ISO 8601, such as `2024-01-31T09:00:00Z`, with milliseconds if there are any. */
+/** In ISO 8601, such as `2024-01-31T09:00:00Z`, with milliseconds if there are any. NaN is null. */
 export function putTime(table: Table, column: number, row: number, ms: number): void {
+  if (!(Math.abs(ms) < LAST_DATE_MS)) {
+    table.put(column, row, null);
+    return;
+  }
   const day = Math.floor(ms / DAY_MS);
   if (day !== latest.day) Object.assign(latest, { day, date: new Date(day * DAY_MS).toISOString().split('T')[0] });
   const bytes = table.reserve(LONGEST_TIME);
@@ -77,10 +83,7 @@ export function putTime(table: Table, column: number, row: number, ms: number): 
 /** Stores a decoded value as the text that a CSV or JSON export of it would have. Binary stays as it is. */
 export function putValue(table: Table, column: number, row: number, value: unknown): void {
   if (value == null || value instanceof Uint8Array || typeof value === 'string') table.put(column, row, value ?? null);
-  else if (value instanceof Date) {
-    if (Number.isNaN(value.getTime())) table.put(column, row, null);
-    else putTime(table, column, row, value.getTime());
-  } else if (typeof value === 'object') putJson(table, column, row, value);
+  else if (typeof value === 'object') putJson(table, column, row, value);
   else {
     const number = typeof value === 'boolean' ? -1 : Number(value);
     if (number >= 0 && number < 1e15 && Number.isInteger(number)) putWhole(table, column, row, number);

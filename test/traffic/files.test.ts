@@ -173,6 +173,7 @@ describe('bad input gets one clear message', () => {
     ['an open quote', `${CSV}8,"Bern,4\n9,Rome,5\n`, 'city', /line 5: a quoted cell is never closed/],
     ['a cut gzip file', gzipSync(filler).subarray(0, 500), 'city', /gzip data is cut short/],
     ['a binary file', Buffer.from('PK\x03\x04\x14\0\0\0'), 'city', /not UTF-8 text/],
+    ['too many columns', 'a,'.repeat(30_000), 'city', /more than 20000 columns/],
     ['deep nesting', `${JSONL}{"a":${'['.repeat(1e6)}`, 'city', /line 4: .* more than 256 levels/],
     ['an endless line', `${JSONL}{"a":"${'x'.repeat(34e6)}"}`, 'city', /line 4: the record is longer than 32 MiB/],
   ])('for %s', async (_, content, field, message) => {

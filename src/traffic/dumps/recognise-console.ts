@@ -8,7 +8,7 @@ const LABELLED = /^(?:(?:CreateTime|LogAppendTime|Partition|Offset|Delivery|Epoc
 const HEADERS = /^(?:NO_HEADERS|[\w.$-]+:.*)$/;
 const SEPARATOR = /^(?:\t| ?([^\w\s{["])\1* ?| )/;
 /** A key, a separator, and a value that is a JSON object. */
-const KEYED = /^(.{1,256}?)(\t| ?[|:;,=-]+>? ?| )(\{\s*".*\})$/;
+const KEYED = /^(.{1,256}?)(\t| ?[|:;,=-]{1,3}>? ?| )(\{\s*".*\})$/;
 
 const labelledPart = (text: string): ConsolePart =>
   (Object.keys(LABELS) as ConsolePart[]).find((part) => LABELS[part]?.some((label) => text.startsWith(label))) ??

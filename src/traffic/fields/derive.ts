@@ -52,7 +52,6 @@ function roundTimes(table: Table, column: number, timesMs: Float64Array, unitMs:
   for (let row = 0; row < table.count; row++) {
     const units = Math.floor(timesMs[row] / unitMs);
     if (units === previous) table.set(column, row, starts[row - 1], ends[row - 1]);
-    else if (Number.isNaN(units)) table.put(column, row, null);
     else putTime(table, column, row, units * unitMs);
     previous = units;
   }

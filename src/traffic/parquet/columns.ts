@@ -6,6 +6,8 @@ export interface ParquetField {
   readonly path: readonly string[];
   /** Present for a decimal. */
   readonly scale?: number;
+  /** A time is read as milliseconds. */
+  readonly isTime: boolean;
 }
 
 /**
@@ -19,7 +21,14 @@ export function parquetFields(metadata: FileMetaData): { names: Names; fields: M
     const isDecimal = element.converted_type === 'DECIMAL';
     const isCollection = element.repetition_type === 'REPEATED' || /^(?:LIST|MAP)/.test(element.converted_type ?? '');
     names.set(path.join('.'), children.length === 0 && !isCollection);
-    fields.set(path.join('.'), { path, scale: isDecimal ? (element.scale ?? 0) : undefined });
+    const isTime =
+      element.type === 'INT96' ||
+      /^(?:DATE|TIMESTAMP)/.test(element.converted_type ?? element.logical_type?.type ?? '');
+    fields.set(path.join('.'), {
+      path,
+      isTime: isTime && !isCollection,
+      scale: isDecimal ? (element.scale ?? 0) : undefined,
+    });
     if (isDecimal) Object.assign(element, { converted_type: undefined, logical_type: undefined });
     if (!isCollection) children.forEach(visit);
   };

@@ -14,15 +14,22 @@ import { SAMPLE_ROWS } from '../limits.js';
 import { problemError, unreadable } from '../problem.js';
 import { Table } from '../table.js';
 import type { ByteSource } from '../text/byte-source.js';
-import { putValue } from '../values.js';
+import { putTime, putValue } from '../values.js';
 import { compressors } from './codecs.js';
 import { fieldValue, type ParquetField, parquetFields } from './columns.js';
 
 const ROWS_PER_TABLE = 8192;
 
-/** Text stays bytes, as keys must. */
 const asBytes = (bytes: Uint8Array) => bytes;
-const parsers = { stringFromBytes: asBytes, jsonFromBytes: asBytes };
+/** Text stays bytes, as keys must. Times stay numbers, which costs far less than a Date for each. */
+const parsers = {
+  stringFromBytes: asBytes,
+  jsonFromBytes: asBytes,
+  dateFromDays: (days: number) => days * 86_400_000,
+  timestampFromMilliseconds: Number,
+  timestampFromMicroseconds: (micros: bigint) => Number(micros / 1000n),
+  timestampFromNanoseconds: (nanos: bigint) => Number(nanos / 1_000_000n),
+};
 
 /** Parquet has its index at the end, so a pipe or a gzipped file has to be held whole. */
 async function seekable(path: string, source: ByteSource): Promise<AsyncBuffer> {
@@ -41,7 +48,9 @@ function fillColumn(
   for (const { columnData, rowStart, rowEnd } of pieces) {
     const end = Math.min(rowEnd, firstRow + table.count);
     for (let row = Math.max(rowStart, firstRow); row < end; row++) {
-      putValue(table, column, row - firstRow, fieldValue(field, columnData[row - rowStart]));
+      const value = fieldValue(field, columnData[row - rowStart]);
+      if (field.isTime && typeof value === 'number') putTime(table, column, row - firstRow, value);
+      else putValue(table, column, row - firstRow, value);
     }
   }
 }
