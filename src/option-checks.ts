@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
 import { KeylaneError } from './errors.js';
+import { nearest } from './nearest.js';
 
 export function invalidOption(name: string, expected: string, received: unknown): KeylaneError {
   const shown = inspect(received, { depth: 1, maxStringLength: 80, breakLength: Number.POSITIVE_INFINITY });
@@ -23,4 +24,15 @@ export function checkDuration(name: string, value: unknown, minMs = 0): number {
 export function checkText(name: string, value: unknown): string {
   if (typeof value === 'string' && value !== '') return value;
   throw invalidOption(name, 'a non-empty string', value);
+}
+
+/** A misspelt option would be ignored in silence: `partitioner` would misplace every key, and `dryRun` change a group. */
+export function checkOptionNames(owner: string, options: object, known: readonly string[]): void {
+  if (typeof options !== 'object' || options === null)
+    throw invalidOption(`The options of ${owner}`, 'an object', options);
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  const meant = nearest(unknown, known);
+  const advice = meant ? `Did you mean ${meant}?` : `Its options are ${known.join(', ')}.`;
+  throw new KeylaneError(`${owner} has no option ${JSON.stringify(unknown)}. ${advice}`, { code: 'INVALID_OPTION' });
 }

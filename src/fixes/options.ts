@@ -1,16 +1,4 @@
-import { KeylaneError } from '../errors.js';
-import { nearest } from '../nearest.js';
 import { invalidOption } from '../option-checks.js';
-
-export function checkOptionNames(owner: string, options: object, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null)
-    throw invalidOption(`The options of ${owner}`, 'an object', options);
-  const unknown = Object.keys(options).find((name) => !known.includes(name));
-  if (unknown === undefined) return;
-  const meant = nearest(unknown, known);
-  const advice = meant ? `Did you mean ${meant}?` : `Its options are ${known.join(', ')}.`;
-  throw new KeylaneError(`${owner} has no option ${JSON.stringify(unknown)}. ${advice}`, { code: 'INVALID_OPTION' });
-}
 
 /** For consumer options that would undo what a fix promises. */
 export function refuseOptions(owner: string, options: object, names: readonly string[]): void {

@@ -1,6 +1,6 @@
 import { KeylaneError } from '../errors.js';
-import { checkInteger, checkText } from '../option-checks.js';
-import { checkFunction, checkOptionNames, keyBytes } from './options.js';
+import { checkInteger, checkOptionNames, checkText } from '../option-checks.js';
+import { checkFunction, keyBytes } from './options.js';
 import { checkPool, createTableOnce, inTransaction, quoteTable, type SqlClient, type SqlPool } from './postgres.js';
 import { checkVersion, compareVersions, type Version } from './versions.js';
 

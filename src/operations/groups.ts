@@ -2,7 +2,6 @@ import type { Commit, GroupDescription } from '../cluster/group-port.js';
 import type { Cluster, TopicInfo } from '../cluster/port.js';
 import { formatPartition, hasCode, KeylaneError } from '../errors.js';
 import { nearest } from '../nearest.js';
-import { invalidOption } from '../option-checks.js';
 
 /** For an operation that shows its effect before it changes anything. */
 export interface Consent<Effect> {
@@ -22,17 +21,6 @@ export async function carryOut<Effect>(
   const applied = !dryRun && (confirm === undefined || (await confirm(effect)) === true);
   if (applied) await apply();
   return { ...effect, applied };
-}
-
-/** A misspelt `dryRun` must not change a group. */
-export function checkOptionNames(operation: string, options: object, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null)
-    throw invalidOption(`${operation}'s options`, 'an object', options);
-  const unknown = Object.keys(options).find((name) => !known.includes(name));
-  if (unknown === undefined) return;
-  const meant = nearest(unknown, known);
-  const advice = meant ? `Did you mean ${meant}?` : `Its options are ${known.join(', ')}.`;
-  throw new KeylaneError(`${operation} has no option ${unknown}. ${advice}`, { code: 'INVALID_OPTION' });
 }
 
 export interface GroupState extends GroupDescription {

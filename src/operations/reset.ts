@@ -3,14 +3,13 @@ import { plainCheckpoint } from '../consumer/checkpoint/checkpoint.js';
 import { encodeCheckpoint, readCheckpoint } from '../consumer/checkpoint/format.js';
 import { partitionId, plainPartition } from '../consumer/owned-partition.js';
 import { formatCoordinate, formatPartition, KeylaneError, type RecordCoordinate } from '../errors.js';
-import { checkText, invalidOption } from '../option-checks.js';
+import { checkOptionNames, checkText, invalidOption } from '../option-checks.js';
 import { ControlLog } from '../reroute/control/control-log.js';
 import { partitionsOf } from '../reroute/cut.js';
 import { Finished } from './finished.js';
 import {
   type Consent,
   carryOut,
-  checkOptionNames,
   describeExistingTopics,
   type GroupState,
   groupIsRunning,

@@ -1,8 +1,7 @@
 import type { Cluster } from '../cluster/port.js';
 import { KeylaneError } from '../errors.js';
 import { defaultLogger } from '../logger.js';
-import { nearest } from '../nearest.js';
-import { checkDuration, checkInteger, checkText, invalidOption } from '../option-checks.js';
+import { checkDuration, checkInteger, checkOptionNames, checkText, invalidOption } from '../option-checks.js';
 import { topicNameProblem } from '../partitioning/plan/names.js';
 import { schemeNamed } from '../partitioning/schemes.js';
 import { refuseStreamTopic } from '../reroute/plain-clients.js';
@@ -33,18 +32,6 @@ const DEFAULTS = {
   logger: defaultLogger,
 } as const satisfies Record<keyof ProducerOptions, unknown>;
 
-/** A misspelt option would be ignored in silence, and for `partitioner` that misplaces every key. */
-function refuseUnknownOptions(options: object): void {
-  const unknown = Object.keys(options).find((name) => !Object.hasOwn(DEFAULTS, name));
-  if (unknown === undefined) return;
-  const known = Object.keys(DEFAULTS);
-  const suggestion = nearest(unknown, known);
-  const advice = suggestion ? `Did you mean ${suggestion}?` : `Its options are ${known.join(', ')}.`;
-  throw new KeylaneError(`createProducer has no option ${JSON.stringify(unknown)}. ${advice}`, {
-    code: 'INVALID_OPTION',
-  });
-}
-
 function checkDestination({ topic, stream }: Pick<ProducerOptions, 'topic' | 'stream'>): string {
   if ((topic === undefined) === (stream === undefined)) {
     throw new KeylaneError('createProducer needs either a topic or a stream.', { code: 'INVALID_OPTION' });
@@ -71,7 +58,7 @@ export function createProducer<K = Bytes, V = Bytes>(cluster: Cluster, options: 
     throw invalidOption('cluster', 'what `await connect(…)` or `memoryCluster()` returns', typeof cluster);
   }
   const name = checkDestination(options ?? {});
-  refuseUnknownOptions(options);
+  checkOptionNames('createProducer', options, Object.keys(DEFAULTS));
   const { stream, compression = DEFAULTS.compression, logger = DEFAULTS.logger, onPartitionCountChange } = options;
   const partitioner = options.partitioner as RouterContext['partitioner'];
   if (partitioner !== undefined && typeof partitioner !== 'function') schemeNamed(partitioner);

@@ -1,7 +1,7 @@
 import { PermanentError } from '../../consumer/handling/permanent-error.js';
 import type { ConsumedRecord } from '../../consumer/types.js';
-import { invalidOption } from '../../option-checks.js';
-import { checkFunction, checkOptionNames, keyBytes } from '../options.js';
+import { checkOptionNames, invalidOption } from '../../option-checks.js';
+import { checkFunction, keyBytes } from '../options.js';
 
 /** What one partition's records of a key add up to. */
 export interface PartialResult<R> {

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PermanentError } from '../../consumer/handling/permanent-error.js';
-import { checkText } from '../../option-checks.js';
-import { checkOptionNames } from '../options.js';
+import { checkOptionNames, checkText } from '../../option-checks.js';
 import { checkPool, createTableOnce, quoteTable, type SqlPool } from '../postgres.js';
 import type { PartialStore } from './combiner.js';
 

@@ -55,6 +55,8 @@ export class SendOrderRules implements StreamRules {
   readonly committed: StreamRules['committed'];
 
   readonly #runs = new Map<LaneId, Run>();
+  /** Every waiting bucket is asked about after every record, so each keeps a quick way to tell that it is still behind. */
+  readonly #waiting = new WeakMap<StoredRecord, () => boolean>();
   #sweepAtRuns = MAX_IDLE_RUNS;
   #host: StreamHost | undefined;
   #settled: SettledOffsets | undefined;
@@ -102,6 +104,7 @@ export class SendOrderRules implements StreamRules {
   }
 
   admit(at: TopicPartition, record: StoredRecord, hash: number): ReturnType<StreamRules['admit']> {
+    if (this.#waiting.get(record)?.()) return 'gated';
     const verdict = this.stream.admit(at, record, hash);
     const { ordering, partitions } = this.context();
     const producer = ordering.storedValue(record);
@@ -119,7 +122,11 @@ export class SendOrderRules implements StreamRules {
       run.fronts.set(lane, front);
       this.reviewSoon();
     }
-    if (!isFirst(run, lane, front)) return 'gated';
+    const isBehind = (): boolean => !isFirst(run, lane, front);
+    if (isBehind()) {
+      this.#waiting.set(record, isBehind);
+      return 'gated';
+    }
     if (front.isReleased) return 'open';
 
     const { sequence } = front;

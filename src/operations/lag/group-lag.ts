@@ -1,9 +1,8 @@
 import { sleep } from '../../clock.js';
 import type { Cluster } from '../../cluster/port.js';
 import { hasCode } from '../../errors.js';
-import { checkDuration, checkInteger, checkText } from '../../option-checks.js';
+import { checkDuration, checkInteger, checkOptionNames, checkText } from '../../option-checks.js';
 import type { StreamHistory } from '../../reroute/history.js';
-import { checkOptionNames } from '../groups.js';
 import { streamsOf } from '../streams.js';
 import { Backlog } from './backlog.js';
 import { type Look, takeLook } from './look.js';

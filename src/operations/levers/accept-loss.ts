@@ -3,9 +3,9 @@ import type { Cluster, TopicPartition } from '../../cluster/port.js';
 import { encodeCheckpoint } from '../../consumer/checkpoint/format.js';
 import { partitionId, plainPartition } from '../../consumer/owned-partition.js';
 import { formatPartition, KeylaneError } from '../../errors.js';
-import { invalidOption } from '../../option-checks.js';
+import { checkOptionNames, invalidOption } from '../../option-checks.js';
 import { Finished } from '../finished.js';
-import { type Consent, carryOut, checkOptionNames, type Outcome, readExistingGroup } from '../groups.js';
+import { type Consent, carryOut, type Outcome, readExistingGroup } from '../groups.js';
 import { editCommits } from './edit-commits.js';
 import { askOwners, checkLeverOptions, LEVER_OPTIONS, type LeverOptions } from './requests.js';
 

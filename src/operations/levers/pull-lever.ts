@@ -4,11 +4,11 @@ import { readRanges } from '../../cluster/read-ranges.js';
 import { encodeCheckpoint, MAX_METADATA_CHARS } from '../../consumer/checkpoint/format.js';
 import { partitionId, plainPartition } from '../../consumer/owned-partition.js';
 import { formatCoordinate, formatPartition, KeylaneError, type RecordCoordinate } from '../../errors.js';
-import { checkInteger, checkText, invalidOption } from '../../option-checks.js';
+import { checkInteger, checkOptionNames, checkText, invalidOption } from '../../option-checks.js';
 import { spellPlanKey } from '../../partitioning/plan/names.js';
 import { streamOf } from '../../reroute/plain-clients.js';
 import { Finished, unsalted } from '../finished.js';
-import { type Consent, carryOut, checkOptionNames, type Outcome, readExistingGroup } from '../groups.js';
+import { type Consent, carryOut, type Outcome, readExistingGroup } from '../groups.js';
 import { editCommits } from './edit-commits.js';
 import { askOwners, checkLeverOptions, LEVER_OPTIONS, type LeverOptions } from './requests.js';
 

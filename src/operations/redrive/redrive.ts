@@ -3,9 +3,9 @@ import type { DeadLetterNote } from '../../consumer/handling/dead-letter-format.
 import type { Trace } from '../../consumer/levers/format.js';
 import { LeverLog } from '../../consumer/levers/lever-log.js';
 import { formatCoordinate, KeylaneError, messageOf, type RecordCoordinate } from '../../errors.js';
-import { checkInteger, checkText } from '../../option-checks.js';
+import { checkInteger, checkOptionNames, checkText } from '../../option-checks.js';
 import { spellPlanKey } from '../../partitioning/plan/names.js';
-import { type Consent, carryOut, checkOptionNames, type Outcome } from '../groups.js';
+import { type Consent, carryOut, type Outcome } from '../groups.js';
 import { checkCoordinate } from '../levers/pull-lever.js';
 import { Destinations } from './destinations.js';
 import { idOf, type Letter, WaitingLetters } from './waiting-letters.js';
