@@ -125,7 +125,7 @@ describe('the JSON scanner, against JSON.parse', () => {
       if (isTorn) expect(found).toContain(`line ${text.split(lineEnd).length}: the JSON record is cut short`);
       else for (const [row, document] of texts.entries()) expectSame(found[row] as string[], JSON.parse(document));
     });
-    await fc.assert(property, runs(300));
+    await fc.assert(property, { ...runs(300), examples: [[['{"a":1}'], '\r\n', true, 8]] });
   });
 });
 

@@ -51,9 +51,7 @@ export class JsonRows implements RowParser {
       table.count = row + 1;
       at = json.skipSpace(next);
     }
-    // A block that ends between CR and LF must not count that line twice.
-    const splitsLineEnd = at === end && !block.isLast && bytes[at - 1] === 0x0d && !this.layout.hasRecordPerLine;
-    return { consumed: at - Number(splitsLineEnd), lines: json.lines - Number(splitsLineEnd) };
+    return { consumed: at, lines: json.lines };
   }
 
   #skipFiller(bytes: Buffer, at: number, end: number): number {

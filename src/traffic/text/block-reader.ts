@@ -17,6 +17,9 @@ const MAX_MISCUT_SHARE = 0.1;
 
 const ALL_ROWS = 2 ** 30;
 
+/** A CR LF cut in two would count as two lines. */
+const withoutFinalCr = (bytes: Buffer, length: number): number => (bytes[length - 1] === 0x0d ? length - 1 : length);
+
 export const TOO_LONG: Problem = {
   code: 'INPUT_TOO_LONG',
   line: 0,
@@ -102,7 +105,7 @@ export class BlockReader {
     if (unread) return { table, block: { end: unread.length, isLast: false, maxRows: ALL_ROWS, unread } };
     const length = await this.source.read(bytes, this.#blockBytes);
     this.#isAtEnd = length < this.#blockBytes || (await this.source.peek(1)).length === 0;
-    const end = (!this.#isAtEnd && afterLastLine(bytes, length)) || length;
+    const end = this.#isAtEnd ? length : afterLastLine(bytes, length) || withoutFinalCr(bytes, length);
     this.source.unread(Buffer.from(bytes.subarray(end, length)));
     return { table, block: { end, isLast: this.#isAtEnd, maxRows: ALL_ROWS } };
   }
