@@ -36,6 +36,7 @@ it('puts no key, and no numbered place at another count, in a masked page', asyn
   expect(text).not.toMatch(/acme-corp|cus-\d|ord-\d/);
   const { candidates } = JSON.parse(/id="data">(.*?)<\/script>/.exec(text)[1]);
   const { stops } = candidates.find(({ hotKeys }) => hotKeys[0]?.shares[0] === 0.3);
+  expect(stops.length).toBeLessThan(12);
   expect(new Set(stops.map(({ places }) => places[0]))).toEqual(new Set([0]));
 });
 

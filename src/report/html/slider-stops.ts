@@ -1,7 +1,7 @@
 import type { Study } from '../../analysis/candidate.js';
 import type { KeySpread } from '../../analysis/key-spread.js';
 import { largestShare, shareOf } from '../../analysis/numbers.js';
-import type { Report } from '../../analysis/types.js';
+import type { CandidateReport, Report } from '../../analysis/types.js';
 import { shareOfKeysMoved } from '../../partitioning/partition-for.js';
 import { barsOf, rounded } from './bars.js';
 import type { Stop } from './page-data.js';
@@ -12,13 +12,17 @@ const MAX_SLIDER_BARS = 128;
 /** Moves are counted for this many of the heaviest keys. The others are so many that they move as chance says. */
 const MAX_COUNTED_KEYS = 2 ** 16;
 
+const ascending = (counts: readonly number[]): number[] => [...new Set(counts)].sort((a, b) => a - b);
+
 /** The slider's positions: every small count, round larger ones, and each that the report names. */
-export function sliderCounts({ assumptions, verdict, candidates }: Report): number[] {
+function sliderCounts({ sweep }: CandidateReport, { assumptions, verdict, candidates, masked }: Report): number[] {
   const today = assumptions.partitions.value;
   const named = [today, 2 * today, verdict.partitions, ...candidates.flatMap(({ resize }) => resize?.to ?? [])];
+  // Whether a key moves, at dozens of counts, would tell enough of its hash to pick out a short id.
+  if (masked) return ascending([...named, ...sweep.map(({ partitions }) => partitions)]);
   const small = Array.from({ length: EVERY_COUNT_UP_TO }, (_, index) => index + 1);
   const larger = LARGER_COUNTS.filter((count) => count <= Math.max(128, ...named));
-  return [...new Set([...small, ...larger, ...named])].sort((a, b) => a - b);
+  return ascending([...small, ...larger, ...named]);
 }
 
 function moveCounter(spread: KeySpread, today: number): (to: number) => Pick<Stop, 'keysMoved' | 'recordsMoved'> {
@@ -45,7 +49,7 @@ function moveCounter(spread: KeySpread, today: number): (to: number) => Pick<Sto
 export function stopsOf({ spread, report: own }: Study, followed: readonly number[], report: Report): Stop[] {
   const today = own.partitions.count;
   const movesTo = moveCounter(spread, today);
-  return sliderCounts(report).map((count) => {
+  return sliderCounts(own, report).map((count) => {
     let loads = count === today ? Float64Array.from(own.partitions.records) : spread.sweptRecords(count);
     let places = followed.map((id) => spread.hashed.partitionOf(id, count));
     const moves = followed.map((id, index) => Number(places[index] !== spread.hashed.partitionOf(id, today)));
