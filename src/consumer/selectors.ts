@@ -30,14 +30,38 @@ function bytesOf(value: unknown): Buffer | undefined {
   return Buffer.from(typeof value === 'object' ? JSON.stringify(value) : String(value));
 }
 
+/** Strings are matched too, so that digits inside one are passed over. */
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const WHOLE_NUMBER = /^-?\d+$/;
+
+const isRounded = (value: unknown): boolean => typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+
+/** JSON.parse rounds a 64-bit id, so whole numbers beyond 2^53 are read again as text. */
+function jsonField(bytes: Buffer | null, path: string): unknown {
+  const found = fieldOf(parseJson(bytes), path);
+  if (!isRounded(found) && (typeof found !== 'object' || found === null)) return found;
+  const quoted = String(bytes).replace(STRING_OR_NUMBER, (token) =>
+    WHOLE_NUMBER.test(token) && isRounded(Number(token)) ? `"${token}"` : token,
+  );
+  return fieldOf(JSON.parse(quoted), path);
+}
+
 /** Reads a header, or a field of a JSON value, from the stored bytes alone. */
 export function selectStored(selector: Exclude<AnySelector, CallableFunction>, record: RecordData): Buffer | undefined {
   if ('header' in selector) return headerValue(record.headers, selector.header);
-  return bytesOf(fieldOf(parseJson(record.value), selector.field));
+  return bytesOf(jsonField(record.value, selector.field));
 }
 
-export function selectDecoded(selector: AnySelector, record: ConsumedRecord<unknown, unknown>): Buffer | undefined {
+/** `storedValue` has the digits that a JSON deserializer rounded away. */
+export function selectDecoded(
+  selector: AnySelector,
+  record: ConsumedRecord<unknown, unknown>,
+  storedValue: Buffer | null = null,
+): Buffer | undefined {
   if (typeof selector === 'function') return bytesOf(selector(record));
   if ('header' in selector) return headerValue(record.headerList, selector.header);
-  return bytesOf(fieldOf(Buffer.isBuffer(record.value) ? parseJson(record.value) : record.value, selector.field));
+  if (Buffer.isBuffer(record.value)) return bytesOf(jsonField(record.value, selector.field));
+  const decoded = fieldOf(record.value, selector.field);
+  const exact = isRounded(decoded) ? jsonField(storedValue, selector.field) : undefined;
+  return bytesOf(exact !== undefined && Number(exact) === decoded ? exact : decoded);
 }

@@ -100,7 +100,7 @@ it("writes format 1 of the source header, with the user's headers and the timest
 
 it.each([
   ['{"other":1}', 'no new key'],
-  ['{"to":9007199254740993}', 'too large to read exactly'],
+  ['{"to":9007199254740993.0}', 'too large to read exactly'],
 ])('blocks the source key of %s instead of misplacing it', (value, reason) =>
   simulate(async (world) => {
     const failures = await startWith(world, [{ key: 'a', value }]);

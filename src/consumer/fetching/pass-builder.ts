@@ -32,7 +32,7 @@ async function placeByDecoding(
     try {
       const decoding = context.decoder.decode(partition, stored);
       record = isThenable(decoding) ? await decoding : decoding;
-      values.push(selectDecoded(selector, record as AnyRecord));
+      values.push(selectDecoded(selector, record as AnyRecord, stored.value));
     } catch (cause) {
       if (cause instanceof UnavailableError) {
         // Placing the record in another lane for now would let its successors overtake it.

@@ -63,13 +63,13 @@ export class RecordDecoder {
   /** `decoded` is absent when the record was never decoded; a header or a JSON field still gives its business id. */
   describe(at: TopicPartition, stored: StoredRecord, decoded?: AnyRecord): RecordEvent {
     const coordinate = { topic: at.topic, partition: at.partition, offset: stored.offset };
-    return { at: coordinate, key: stored.key, businessId: this.#businessId(decoded ?? this.raw(at, stored)) };
+    return { at: coordinate, key: stored.key, businessId: this.#businessId(decoded ?? this.raw(at, stored), stored) };
   }
 
-  #businessId(record: AnyRecord): string | undefined {
+  #businessId(record: AnyRecord, stored: StoredRecord): string | undefined {
     const { businessId } = this.#settings;
     try {
-      return businessId && selectDecoded(businessId, record)?.toString();
+      return businessId && selectDecoded(businessId, record, stored.value)?.toString();
     } catch {
       // The message that wants the id is about this bad record, and matters more.
       return undefined;
