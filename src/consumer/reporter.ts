@@ -1,5 +1,5 @@
 import type { Clock } from '../clock.js';
-import { KeylaneError, messageOf } from '../errors.js';
+import { KeylaneError } from '../errors.js';
 import type { Logger } from '../logger.js';
 import { escapeInvisible } from '../partitioning/key-text.js';
 import type { ConsumerEvents } from './types.js';
@@ -10,9 +10,20 @@ const MAX_CAUSE_CHARS = 300;
 
 type Listener = (details: never) => void;
 
-/** Users' text as one bounded line that cannot drive a terminal. */
+/** JSON.parse quotes the text around the fault, which is a payload. */
+const QUOTED_JSON = /(Unexpected token .*, )?(\.\.\.)?".*"(\.\.\.)? is not valid JSON/s;
+
+/** A handler may throw anything. A refused connection to a host with two addresses has only a code. */
+function textOf(thrown: unknown): string {
+  if (typeof thrown !== 'object' || thrown === null) return String(thrown);
+  const { message, code, name } = thrown as Record<string, unknown>;
+  const text = [message, code, name].find((part) => typeof part === 'string' && part !== '') as string | undefined;
+  return text?.replace(QUOTED_JSON, 'the text is not valid JSON') ?? 'an object without a message';
+}
+
+/** Users' text or error as one bounded line that cannot drive a terminal. */
 export function oneLine(text: unknown): string {
-  const message = messageOf(text);
+  const message = textOf(text);
   return escapeInvisible(message.length > MAX_CAUSE_CHARS ? `${message.slice(0, MAX_CAUSE_CHARS)}…` : message);
 }
 

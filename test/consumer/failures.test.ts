@@ -36,6 +36,21 @@ describe('a failing record', () => {
     }),
   );
 
+  it.each([
+    ['the text is not valid JSON', ({ value }) => JSON.parse(value)],
+    ['ECONNREFUSED', () => Promise.reject(Object.assign(new AggregateError([]), { code: 'ECONNREFUSED' }))],
+    ['declined', () => Promise.reject({ message: 'declined', status: 402 })],
+    ['an object without a message', () => Promise.reject(Object.create(null))],
+  ])('is logged with the cause "%s", and no payload', (cause, eachRecord) =>
+    onVirtualTime(async ({ append, start, until }) => {
+      const logger = recordingLogger();
+      append([{ key: 'a', value: '{"holder":"Ann Example","pin":x1234,"card":"4111111111111111"}' }]);
+      const consumer = await start({ logger, eachRecord });
+      await until(() => consumer.stats().failed === 2);
+      expect(logger.lines[1]).toContain(`attempt 1 failed (${cause}).`);
+    })(),
+  );
+
   it(
     'does not run again while its timed-out handler still runs',
     onVirtualTime(async ({ append, start, until, wait, committed }) => {
