@@ -204,6 +204,35 @@ describe('an outage', () => {
   );
 
   it(
+    'dead-letters nothing although one call succeeds in the middle of it',
+    onVirtualTime(async ({ cluster, append, start, until, wait, committed }) => {
+      append(keyed(500, 100));
+      let passes = 0;
+      const consumer = await start({ deadLetter, eachRecord: (record) => wait(10).then(() => failing(() => passes-- <= 0)(record)) });
+      await wait(60_000);
+      passes = 1;
+      await wait(60_000);
+      expect(consumer.stats()).toMatchObject({ handled: 1, deadLettered: 0, outage: true });
+      passes = 500;
+      await until(() => committed() === 500, 5000);
+      expect(cluster.records(DEAD)).toEqual([]);
+    }),
+  );
+
+  it(
+    'is noticed across partitions that are each one lane',
+    onVirtualTime(
+      async ({ append, start, wait }) => {
+        for (const partition of range(30)) append(keyed(5, 5), partition);
+        const consumer = await start({ deadLetter, orderBy: 'partition', eachRecord: failing(() => true) });
+        await wait(10_000);
+        expect(consumer.stats()).toMatchObject({ deadLettered: 0, outage: true });
+      },
+      { partitions: 30 },
+    ),
+  );
+
+  it(
     'is not made of a run of bad keys that hides healthy ones',
     onVirtualTime(async ({ append, start, until, wait }) => {
       append(keyed(12_000, 12_000));

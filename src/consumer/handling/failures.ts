@@ -46,12 +46,13 @@ export class Failures {
     const isPermanent = cause instanceof PermanentError;
     const isUnavailable = cause instanceof UnavailableError;
     // A record that goes on failing while later calls succeed is a bad record, and no sign of an outage.
-    const isKnownBad = isPermanent || (!isUnavailable && outage.succeededSince(failure.firstFailedAt));
+    const isKnownBad = isPermanent || (!isUnavailable && outage.wasUpSince(failure));
     reporter.counts.failed++;
     lane.batchLimit = 1;
     if (!isKnownBad) this.#suspectOutage(call);
 
     if (failure.outages !== outage.outages) failure.strikes = 0;
+    failure.sawOutage ||= outage.spansManyKeys;
     failure.outages = outage.outages;
     // Any record of a batch may be the bad one, so only a call with one record counts against it.
     const isAlone = call.count === 1;
@@ -108,23 +109,25 @@ export class Failures {
   }
 
   #noteFailure(lane: Lane, cause: unknown): Failure {
-    const { starts, outages } = this.#dispatcher.outage;
+    const { starts, successes, outages } = this.#dispatcher.outage;
     if (lane.failedAttempts === 0) {
       const offset = lane.firstUnfinished;
-      lane.failure = { offset, attempts: 0, strikes: 0, outages, firstFailedAt: starts, cause, timer: undefined };
+      lane.failure = { offset, attempts: 0, strikes: 0, outages, firstFailedAt: starts, successesBefore: successes, sawOutage: false, cause, timer: undefined };
     }
     const failure = lane.failure as Failure;
     failure.attempts++;
     failure.cause = cause;
+    failure.sawOutage ||= failure.outages !== outages;
     lane.state = 'failing';
     return failure;
   }
 
   #suspectOutage(call: Call): void {
     const { outage } = this.#dispatcher;
-    const { reporter, settings } = this.#context;
+    const { reporter, settings, ordering } = this.#context;
     const wasDown = outage.active;
-    outage.failed(call.lane.hash, call.isProbe);
+    // Every partition's one lane has the same hash.
+    outage.failed(ordering.wholePartition ? call.lane.partition : call.lane.hash, call.isProbe);
     if (wasDown || !outage.active) return;
     reporter.logger.warn(
       `${settings.outageKeys} keys failed in a row, which looks like an outage. ` +

@@ -27,6 +27,10 @@ export interface Failure {
   outages: number;
   /** How many handlers had started when the record first failed. */
   readonly firstFailedAt: number;
+  /** How many had succeeded by then. */
+  readonly successesBefore: number;
+  /** Whether an outage has come or gone on since. */
+  sawOutage: boolean;
   cause: unknown;
   timer: Timer | undefined;
 }

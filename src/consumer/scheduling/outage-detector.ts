@@ -1,3 +1,5 @@
+import type { Failure } from '../lanes/lane.js';
+
 const PROBE_INTERVAL_MS = 100;
 const MAX_PROBES_RUNNING = 4;
 /** Calls that hang must not keep a throttled consumer from ever starting another. */
@@ -12,6 +14,7 @@ export class OutageDetector {
   starts = 0;
   /** How many times failures have spanned enough keys. */
   outages = 0;
+  successes = 0;
   active = false;
 
   readonly #keysForOutage: number;
@@ -55,12 +58,17 @@ export class OutageDetector {
     return ++this.starts;
   }
 
-  /** Whether a handler that began after that many starts has succeeded, which shows that the service was up. */
-  succeededSince(starts: number): boolean {
-    return this.#newestSuccess > starts;
+  /**
+   * Whether the service has shown itself up since a record first failed, which leaves the record to blame. A few
+   * successes amid an outage do not show that: they would condemn every record that was waiting for its end.
+   */
+  wasUpSince({ firstFailedAt, successesBefore, sawOutage }: Failure): boolean {
+    if (sawOutage && this.successes - successesBefore < this.#keysForOutage) return false;
+    return this.#newestSuccess > firstFailedAt;
   }
 
   succeeded(start: number, stillRunning: number): void {
+    this.successes++;
     if (start > this.#newestSuccess) this.#newestSuccess = start;
     if (this.#failingKeys.size > 0) this.#failingKeys.clear();
     this.#failedProbes = 0;
