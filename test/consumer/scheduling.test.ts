@@ -100,6 +100,16 @@ describe('scheduling', () => {
   );
 
   it(
+    'conflates no record that orderBy could not place',
+    onVirtualTime(async ({ append, start, wait }) => {
+      append(keyed(3, 1));
+      const consumer = await start({ conflate: true, orderBy: ({ value }) => JSON.parse(value).id, eachRecord() {} });
+      await wait(1000);
+      expect(consumer.stats()).toMatchObject({ conflated: 0, backlog: 3 });
+    }),
+  );
+
+  it(
     'runs a whole partition in order when asked to',
     onVirtualTime(async ({ append, start, until, wait }) => {
       append([...keyed(3000, 7), { key: null }]);

@@ -81,6 +81,8 @@ export class LaneFlow {
     }
     if (!this.#context.settings.conflate) return this.#openRun(lane, maxRecords);
     for (let older = this.#openRun(lane, lane.count) - 1; older > 0; older--) {
+      // Records that orderBy could not place share a lane, but need not be about the same thing.
+      if ((lane.head as Entry).fault !== undefined) break;
       // A dead letter that was sent back is older than the records before it, and must not replace them.
       if (redriveNote(this.#context.settings, lane.partition, ((lane.head as Entry).next as Entry).record)) break;
       lane.partition.lanes.finishHead(lane);

@@ -1,0 +1,89 @@
+import { sleep } from '../../clock.js';
+import type { StoredRecord } from '../../cluster/port.js';
+import { formatCoordinate, KeylaneError } from '../../errors.js';
+import { UnavailableError } from '../../serialization/serializer.js';
+import type { ConsumerContext } from '../context.js';
+import { type AnyRecord, isThenable } from '../handling/record-decoder.js';
+import type { Pass } from '../lanes/partition-lanes.js';
+import type { LaneValue } from '../ordering.js';
+import type { OwnedPartition } from '../owned-partition.js';
+import { oneLine } from '../reporter.js';
+import { type AnySelector, selectDecoded } from '../selectors.js';
+
+const RETRY_MS = 1000;
+
+/**
+ * What decoding has made of a partition so far. A parked record that fell into another lane on its second reading
+ * would pass for finished, so a passing fault of the user's code must not change its first placement.
+ */
+class Placements {
+  readonly faults = new Map<number, unknown>();
+  /** Offsets [from, to): one range for reads, and one for re-reads below a restored checkpoint. */
+  #ranges: (readonly [from: number, to: number])[] = [];
+
+  has(offset: number): boolean {
+    return this.#ranges.some(([from, to]) => from <= offset && offset < to);
+  }
+
+  add(from: number, to: number): void {
+    const touching = this.#ranges.filter((range) => range[0] <= to && from <= range[1]);
+    const edges = [from, to, ...touching.flat()];
+    this.#ranges = this.#ranges.filter((range) => !touching.includes(range));
+    this.#ranges.push([Math.min(...edges), Math.max(...edges)]);
+  }
+
+  forgetFaultsBelow(offset: number): void {
+    for (const faulty of this.faults.keys()) {
+      if (faulty >= offset) return;
+      this.faults.delete(faulty);
+    }
+  }
+}
+
+const placementsOf = new WeakMap<OwnedPartition, Placements>();
+
+function laneValue({ ordering }: ConsumerContext, record: AnyRecord, stored: StoredRecord): LaneValue {
+  try {
+    return selectDecoded(ordering.selector as AnySelector, record, stored.value);
+  } catch (cause) {
+    if (cause instanceof UnavailableError) throw cause;
+    throw new KeylaneError(`orderBy threw: ${oneLine(cause)}`, { code: 'ORDER_BY_FAILED', cause });
+  }
+}
+
+/** Each record's value for an `orderBy` that runs the user's code, and why there is none where that fails. */
+export async function placeByDecoding(
+  context: ConsumerContext,
+  partition: OwnedPartition,
+  { from, to, records }: Pass,
+): Promise<Pick<Pass, 'values' | 'faults'>> {
+  const placements = placementsOf.get(partition) ?? new Placements();
+  placementsOf.set(partition, placements);
+  placements.forgetFaultsBelow(partition.committedOffset ?? 0);
+  const { faults } = placements;
+  const values: LaneValue[] = [];
+  while (values.length < records.length && !partition.closed) {
+    const stored = records[values.length];
+    const { offset } = stored;
+    if (faults.has(offset)) {
+      values.push(undefined);
+      continue;
+    }
+    try {
+      const decoding = context.decoder.decode(partition, stored);
+      values.push(laneValue(context, isThenable(decoding) ? await decoding : decoding, stored));
+    } catch (cause) {
+      const isPassing = cause instanceof UnavailableError || placements.has(offset);
+      if (!isPassing) {
+        faults.set(offset, cause);
+        continue;
+      }
+      // Placing the record in another lane for now would let its successors overtake it.
+      const place = formatCoordinate({ ...partition, offset });
+      context.reporter.trouble('DECODER_UNAVAILABLE', `Decoding ${place} for orderBy failed`, cause);
+      await sleep(context.clock, RETRY_MS);
+    }
+  }
+  placements.add(from, to);
+  return { values, faults };
+}
