@@ -208,7 +208,10 @@ describe('an outage', () => {
     onVirtualTime(async ({ cluster, append, start, until, wait, committed }) => {
       append(keyed(500, 100));
       let passes = 0;
-      const consumer = await start({ deadLetter, eachRecord: (record) => wait(10).then(() => failing(() => passes-- <= 0)(record)) });
+      const consumer = await start({
+        deadLetter,
+        eachRecord: (record) => wait(10).then(() => failing(() => passes-- <= 0)(record)),
+      });
       await wait(60_000);
       passes = 1;
       await wait(60_000);

@@ -21,7 +21,8 @@ export function buildPass(
   const place = ({ records, late }: Screened): FetchedPass | Promise<FetchedPass> => {
     const pass = { from, to: fetched.nextOffset, records, late };
     if (!ordering.selector || records.length === 0) return pass;
-    if (ordering.needsDecoding) return placeByDecoding(context, partition, pass).then((placed) => ({ ...pass, ...placed }));
+    if (ordering.needsDecoding)
+      return placeByDecoding(context, partition, pass).then((placed) => ({ ...pass, ...placed }));
     return { ...pass, values: records.map((record) => ordering.storedValue(record)) };
   };
   const isForOthers = (record: StoredRecord): boolean => isSentBackForOthers(context.settings, partition, record);

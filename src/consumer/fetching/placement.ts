@@ -12,24 +12,30 @@ import { type AnySelector, selectDecoded } from '../selectors.js';
 
 const RETRY_MS = 1000;
 
+interface Range {
+  readonly from: number;
+  to: number;
+}
+
 /**
  * What decoding has made of a partition so far. A parked record that fell into another lane on its second reading
  * would pass for finished, so a passing fault of the user's code must not change its first placement.
  */
 class Placements {
   readonly faults = new Map<number, unknown>();
-  /** Offsets [from, to): one range for reads, and one for re-reads below a restored checkpoint. */
-  #ranges: (readonly [from: number, to: number])[] = [];
+  /** Offsets [from, to) that were placed. A read and a re-read may each be extending one. */
+  readonly #ranges: Range[] = [];
 
   has(offset: number): boolean {
-    return this.#ranges.some(([from, to]) => from <= offset && offset < to);
+    return this.#ranges.some(({ from, to }) => from <= offset && offset < to);
   }
 
-  add(from: number, to: number): void {
-    const touching = this.#ranges.filter((range) => range[0] <= to && from <= range[1]);
-    const edges = [from, to, ...touching.flat()];
-    this.#ranges = this.#ranges.filter((range) => !touching.includes(range));
-    this.#ranges.push([Math.min(...edges), Math.max(...edges)]);
+  /** The range that a pass from here extends. */
+  rangeAt(offset: number): Range {
+    const range = this.#ranges.find(({ from, to }) => from <= offset && offset <= to);
+    if (range) return range;
+    this.#ranges.push({ from: offset, to: offset });
+    return this.rangeAt(offset);
   }
 
   forgetFaultsBelow(offset: number): void {
@@ -61,29 +67,28 @@ export async function placeByDecoding(
   placementsOf.set(partition, placements);
   placements.forgetFaultsBelow(partition.committedOffset ?? 0);
   const { faults } = placements;
+  const placed = placements.rangeAt(from);
   const values: LaneValue[] = [];
   while (values.length < records.length && !partition.closed) {
     const stored = records[values.length];
     const { offset } = stored;
-    if (faults.has(offset)) {
-      values.push(undefined);
-      continue;
-    }
+    let value: LaneValue;
     try {
       const decoding = context.decoder.decode(partition, stored);
-      values.push(laneValue(context, isThenable(decoding) ? await decoding : decoding, stored));
+      value = laneValue(context, isThenable(decoding) ? await decoding : decoding, stored);
     } catch (cause) {
-      const isPassing = cause instanceof UnavailableError || placements.has(offset);
-      if (!isPassing) {
-        faults.set(offset, cause);
+      if (!faults.has(offset) && (cause instanceof UnavailableError || placements.has(offset))) {
+        // Placing the record in another lane for now would let its successors overtake it.
+        const place = formatCoordinate({ ...partition, offset });
+        context.reporter.trouble('DECODER_UNAVAILABLE', `Decoding ${place} for orderBy failed`, cause);
+        await sleep(context.clock, RETRY_MS);
         continue;
       }
-      // Placing the record in another lane for now would let its successors overtake it.
-      const place = formatCoordinate({ ...partition, offset });
-      context.reporter.trouble('DECODER_UNAVAILABLE', `Decoding ${place} for orderBy failed`, cause);
-      await sleep(context.clock, RETRY_MS);
+      if (!faults.has(offset)) faults.set(offset, cause);
     }
+    values.push(faults.has(offset) ? undefined : value);
+    placed.to = Math.max(placed.to, offset + 1);
   }
-  placements.add(from, to);
+  placed.to = Math.max(placed.to, to);
   return { values, faults };
 }

@@ -112,7 +112,17 @@ export class Failures {
     const { starts, successes, outages } = this.#dispatcher.outage;
     if (lane.failedAttempts === 0) {
       const offset = lane.firstUnfinished;
-      lane.failure = { offset, attempts: 0, strikes: 0, outages, firstFailedAt: starts, successesBefore: successes, sawOutage: false, cause, timer: undefined };
+      lane.failure = {
+        offset,
+        attempts: 0,
+        strikes: 0,
+        outages,
+        firstFailedAt: starts,
+        successesBefore: successes,
+        sawOutage: false,
+        cause,
+        timer: undefined,
+      };
     }
     const failure = lane.failure as Failure;
     failure.attempts++;
