@@ -4,6 +4,7 @@ import { hasCode, KeylaneError, messageOf, type RecordCoordinate } from '../erro
 import { checkDuration, invalidOption } from '../option-checks.js';
 import { streamRules } from '../reroute/stream-consumer.js';
 import type { ConsumerContext } from './context.js';
+import { checkPartition, checkPartitions } from './coordinates.js';
 import { Ownership } from './group/ownership.js';
 import { Dispatcher } from './handling/dispatcher.js';
 import { Levers } from './handling/levers.js';
@@ -73,11 +74,11 @@ class LaneConsumer implements Consumer {
   }
 
   pause(partitions?: readonly TopicPartition[]): void {
-    this.#ownership.setPaused(true, partitions);
+    this.#ownership.setPaused(true, checkPartitions(partitions));
   }
 
   resume(partitions?: readonly TopicPartition[]): void {
-    this.#ownership.setPaused(false, partitions);
+    this.#ownership.setPaused(false, checkPartitions(partitions));
     this.#session?.intake.poll();
   }
 
@@ -114,7 +115,7 @@ class LaneConsumer implements Consumer {
   }
 
   async acceptLoss(partition: TopicPartition): Promise<void> {
-    this.#ownership.acceptLoss(partition);
+    this.#ownership.acceptLoss(checkPartition('partition', partition));
     this.#session?.intake.poll();
     await this.#session?.committer.commit();
   }

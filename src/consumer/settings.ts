@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import { KeylaneError } from '../errors.js';
 import { defaultLogger, type Logger } from '../logger.js';
 import { nearest } from '../nearest.js';
@@ -88,8 +89,9 @@ const CHECKS: Record<keyof AnyOptions, Check> = {
   maxRetryDelayMs: aDelay,
   handlerTimeoutMs: aDelay,
   deadLetter(name, value) {
-    const { topic, afterAttempts } = (value ?? {}) as NonNullable<AnyOptions['deadLetter']>;
+    const { topic, afterAttempts, ...others } = (value ?? {}) as NonNullable<AnyOptions['deadLetter']>;
     checkText(`${name}.topic`, topic);
+    if (Object.keys(others).length > 0) throw invalidOption(name, '{ topic, afterAttempts }', value);
     if (afterAttempts !== undefined) positive(`${name}.afterAttempts`, afterAttempts);
   },
   outageKeys: (name, value) => value === false || checkInteger(name, value, 2),
@@ -103,8 +105,8 @@ const CHECKS: Record<keyof AnyOptions, Check> = {
   sessionTimeoutMs: (name, value) => checkInteger(name, value, 100, 3_600_000),
   drainTimeoutMs: (name, value) => checkInteger(name, value, 1, 3_600_000),
   stopOnSignals: expect(
-    'true, false or a list of signal names',
-    (value) => typeof value === 'boolean' || isTextList(value),
+    "true, false or a list of signal names, such as ['SIGTERM']",
+    (value) => typeof value === 'boolean' || (Array.isArray(value) && value.every((name) => name in constants.signals)),
   ),
   logger: expect('an object with info, warn and error functions', (value) =>
     hasMethods(value as Logger, 'info', 'warn', 'error'),

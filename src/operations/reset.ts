@@ -1,6 +1,7 @@
 import type { Cluster, LogPosition, PartitionOffset, TopicPartition } from '../cluster/port.js';
 import { plainCheckpoint } from '../consumer/checkpoint/checkpoint.js';
 import { encodeCheckpoint, readCheckpoint } from '../consumer/checkpoint/format.js';
+import { checkCoordinate } from '../consumer/coordinates.js';
 import { partitionId, plainPartition } from '../consumer/owned-partition.js';
 import { formatCoordinate, formatPartition, KeylaneError, type RecordCoordinate } from '../errors.js';
 import { checkOptionNames, checkText, invalidOption } from '../option-checks.js';
@@ -18,7 +19,6 @@ import {
   readExistingGroup,
   readGroup,
 } from './groups.js';
-import { checkCoordinate } from './levers/pull-lever.js';
 import { keepStreamOrder, refuseOffsetsBelowCuts, type Target } from './reset-streams.js';
 import { streamsOf } from './streams.js';
 

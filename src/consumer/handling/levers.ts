@@ -1,6 +1,7 @@
 import { sleep } from '../../clock.js';
-import { formatCoordinate, formatPartition, KeylaneError, type RecordCoordinate } from '../../errors.js';
+import { formatPartition, type RecordCoordinate } from '../../errors.js';
 import type { ConsumerContext } from '../context.js';
+import { checkCoordinate, refusal } from '../coordinates.js';
 import type { Entry, Lane } from '../lanes/lane.js';
 import { partitionId } from '../owned-partition.js';
 import type { RecordEvent } from '../types.js';
@@ -9,10 +10,6 @@ import { formatRecord } from './record-decoder.js';
 
 const REREAD_POLL_MS = 20;
 const REREAD_POLLS = 250;
-
-function refusal(at: RecordCoordinate, code: string, why: string): KeylaneError {
-  return new KeylaneError(`${formatCoordinate(at)}: ${why}`, { code, at });
-}
 
 /** What an operator can do to one record. No other lane is touched. */
 export class Levers {
@@ -53,7 +50,7 @@ export class Levers {
   }
 
   #laneAt(at: RecordCoordinate): Lane {
-    const partition = this.#context.partitions.get(partitionId(at));
+    const partition = this.#context.partitions.get(partitionId(checkCoordinate('at', at)));
     if (!partition) throw refusal(at, 'NOT_ASSIGNED', `this member does not own ${formatPartition(at)}.`);
     for (const lane of partition.lanes.open.values()) if (lane.firstUnfinished === at.offset) return lane;
     throw refusal(

@@ -1,9 +1,10 @@
 import type { Commit } from '../../cluster/group-port.js';
 import type { Cluster, TopicPartition } from '../../cluster/port.js';
 import { encodeCheckpoint } from '../../consumer/checkpoint/format.js';
+import { checkPartitions } from '../../consumer/coordinates.js';
 import { partitionId, plainPartition } from '../../consumer/owned-partition.js';
 import { formatPartition, KeylaneError } from '../../errors.js';
-import { checkOptionNames, invalidOption } from '../../option-checks.js';
+import { checkOptionNames } from '../../option-checks.js';
 import { Finished } from '../finished.js';
 import { type Consent, carryOut, type Outcome, readExistingGroup } from '../groups.js';
 import { editCommits } from './edit-commits.js';
@@ -54,8 +55,8 @@ function commitAfter({ cause, resumeAt: offset }: Loss, commit: Commit): Commit 
 export async function acceptLoss(cluster: Cluster, options: AcceptLossOptions): Promise<Outcome<LossEffect>> {
   checkOptionNames('acceptLoss', options, ['partitions', ...LEVER_OPTIONS]);
   checkLeverOptions(options);
-  const { group, partitions } = options;
-  if (partitions !== undefined && !Array.isArray(partitions)) throw invalidOption('partitions', 'a list', partitions);
+  const { group } = options;
+  const partitions = checkPartitions(options.partitions);
   const { members, commits } = await readExistingGroup(cluster, group);
   const wanted = partitions && new Set(partitions.map(partitionId));
   const found = await findLosses(

@@ -2,9 +2,10 @@ import type { Commit } from '../../cluster/group-port.js';
 import type { Cluster, StoredRecord } from '../../cluster/port.js';
 import { readRanges } from '../../cluster/read-ranges.js';
 import { encodeCheckpoint, MAX_METADATA_CHARS } from '../../consumer/checkpoint/format.js';
+import { checkCoordinate, refusal } from '../../consumer/coordinates.js';
 import { partitionId, plainPartition } from '../../consumer/owned-partition.js';
-import { formatCoordinate, formatPartition, KeylaneError, type RecordCoordinate } from '../../errors.js';
-import { checkInteger, checkOptionNames, checkText, invalidOption } from '../../option-checks.js';
+import { formatPartition, KeylaneError, type RecordCoordinate } from '../../errors.js';
+import { checkOptionNames, invalidOption } from '../../option-checks.js';
 import { spellPlanKey } from '../../partitioning/plan/names.js';
 import { streamOf } from '../../reroute/plain-clients.js';
 import { Finished, unsalted } from '../finished.js';
@@ -30,18 +31,6 @@ export interface LeverEffect {
 export interface PullLeverOptions extends LeverOptions, Consent<LeverEffect> {
   readonly lever: RecordLever;
   readonly at: RecordCoordinate;
-}
-
-export function checkCoordinate(name: string, at: RecordCoordinate): RecordCoordinate {
-  return {
-    topic: checkText(`${name}.topic`, at?.topic),
-    partition: checkInteger(`${name}.partition`, at.partition, 0),
-    offset: checkInteger(`${name}.offset`, at.offset, 0),
-  };
-}
-
-function refusal(at: RecordCoordinate, code: string, why: string): KeylaneError {
-  return new KeylaneError(`${formatCoordinate(at)}: ${why}`, { code, at });
 }
 
 type View = (record: StoredRecord) => StoredRecord;

@@ -1,4 +1,5 @@
 import type { Cluster } from '../../cluster/port.js';
+import { checkCoordinate } from '../../consumer/coordinates.js';
 import type { DeadLetterNote } from '../../consumer/handling/dead-letter-format.js';
 import type { Trace } from '../../consumer/levers/format.js';
 import { LeverLog } from '../../consumer/levers/lever-log.js';
@@ -6,7 +7,6 @@ import { formatCoordinate, KeylaneError, messageOf, type RecordCoordinate } from
 import { checkInteger, checkOptionNames, checkText } from '../../option-checks.js';
 import { spellPlanKey } from '../../partitioning/plan/names.js';
 import { type Consent, carryOut, type Outcome } from '../groups.js';
-import { checkCoordinate } from '../levers/pull-lever.js';
 import { Destinations } from './destinations.js';
 import { idOf, type Letter, WaitingLetters } from './waiting-letters.js';
 
