@@ -42,29 +42,31 @@ describeOnBoth('a stuck key', (t) => {
 
 describe('parking', () => {
   it.each([
-    ['its second reading', 2],
-    ['its first reading', 1],
-  ])('loses no record whose orderBy throws only at %s', (_, badReading) =>
-    onVirtualTime(async ({ cluster, append, start, until, committed }) => {
+    ['read again', 'rereading', 0],
+    ['first read', 'reading', 1],
+  ])('loses no record whose orderBy throws only when it is %s', (_, badPhase, expectedLetters) =>
+    onVirtualTime(async ({ cluster, append, start, until, wait, committed }) => {
       append(withHotThird(3000));
       const hold = latch();
-      const readings = new Map();
+      let phase = 'reading';
       const consumer = await start({
         maxBufferedBytes,
         deadLetter: { topic: 'dead', afterAttempts: 1 },
         outageKeys: false,
         orderBy({ offset }) {
-          readings.set(offset, (readings.get(offset) ?? 0) + 1);
-          if (offset === 1500 && readings.get(offset) === badReading) throw new Error('passing');
+          if (offset === 1500 && phase === badPhase) throw new Error('passing');
           return 'order';
         },
         eachRecord: ({ key }) => String(key) === 'hot' && hold.opened,
       });
       await until(() => consumer.stats().handled === 2000);
+      phase = 'rereading';
       hold.open();
+      await wait(5000);
+      phase = 'mended';
       await until(() => committed() === 3000);
       const letters = cluster.records({ topic: 'dead', partition: 0 }).length;
-      expect([consumer.stats().handled + letters, letters]).toEqual([3000, badReading === 1 ? 1 : 0]);
+      expect([consumer.stats().handled + letters, letters]).toEqual([3000, expectedLetters]);
     })(),
   );
 
