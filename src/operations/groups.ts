@@ -1,5 +1,6 @@
 import type { Commit, GroupDescription } from '../cluster/group-port.js';
 import type { Cluster, TopicInfo } from '../cluster/port.js';
+import { unknownTopic } from '../consumer/topics.js';
 import { formatPartition, hasCode, KeylaneError } from '../errors.js';
 import { nearest } from '../nearest.js';
 
@@ -46,16 +47,7 @@ export async function describeExistingTopics(cluster: Cluster, names: readonly s
   const topics = await cluster.describeTopics(names);
   const missing = names.find((name) => !topics.some((topic) => topic.name === name));
   if (missing === undefined) return topics;
-  const meant = nearest(
-    missing,
-    (await cluster.describeTopics()).map(({ name }) => name),
-  );
-  throw new KeylaneError(
-    `The topic ${missing} does not exist. ${meant ? `Did you mean ${meant}?` : 'Check its name.'}`,
-    {
-      code: 'UNKNOWN_TOPIC_OR_PARTITION',
-    },
-  );
+  throw await unknownTopic(cluster, missing, 'Check its name.');
 }
 
 export function groupIsRunning(group: string): KeylaneError {

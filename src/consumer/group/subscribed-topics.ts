@@ -1,9 +1,8 @@
 import type { TopicInfo } from '../../cluster/port.js';
-import { KeylaneError } from '../../errors.js';
-import { nearest } from '../../nearest.js';
 import { readCheckpoint } from '../checkpoint/format.js';
 import type { ConsumerContext } from '../context.js';
 import { partitionId } from '../owned-partition.js';
+import { unknownTopic } from '../topics.js';
 
 /** keylane's own control topics never match a pattern. */
 const OWN_TOPIC = /\.keylane-[a-z]+$/;
@@ -23,16 +22,7 @@ export class SubscribedTopics {
     const names = await this.names();
     this.#atStart = new Set((await this.describe(names)).map(({ name }) => name));
     const missing = settings.stream === undefined ? names.find((name) => !this.#atStart.has(name)) : undefined;
-    if (missing !== undefined) {
-      const meant = nearest(
-        missing,
-        (await cluster.describeTopics()).map(({ name }) => name),
-      );
-      const nextStep = meant ? `Did you mean ${meant}?` : 'Create it first.';
-      throw new KeylaneError(`The topic ${missing} does not exist. ${nextStep}`, {
-        code: 'UNKNOWN_TOPIC_OR_PARTITION',
-      });
-    }
+    if (missing !== undefined) throw await unknownTopic(cluster, missing, 'Create it first.');
     if (names.length === 0 && settings.topic) reporter.logger.warn(`No topic matches ${settings.topic} yet.`);
     return names;
   }

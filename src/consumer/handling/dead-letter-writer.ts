@@ -1,17 +1,11 @@
 import type { StoredRecord, TopicPartition } from '../../cluster/port.js';
-import { hasCode } from '../../errors.js';
 import { createProducer, type Producer } from '../../producer/index.js';
 import type { ConsumerContext } from '../context.js';
 import { oneLine } from '../reporter.js';
+import { ensureLastingTopic } from '../topics.js';
 import type { RecordEvent } from '../types.js';
 import { DEAD_LETTER_HEADER, withNote } from './dead-letter-format.js';
 import { formatRecord } from './record-decoder.js';
-
-/** A dead letter is work still to do, so a topic made here never expires it. */
-const NEW_TOPIC = {
-  partitions: 1,
-  config: { 'retention.ms': '-1', 'retention.bytes': '-1', 'cleanup.policy': 'delete' },
-};
 
 /** Copies records, byte for byte, to the dead-letter topic. */
 export class DeadLetterWriter {
@@ -25,11 +19,7 @@ export class DeadLetterWriter {
   /** Makes the topic now, so that a missing right shows at start rather than in an incident. */
   async start(): Promise<void> {
     const { cluster, settings } = this.#context;
-    const topic = settings.deadLetter?.topic;
-    if (topic === undefined || (await cluster.describeTopics([topic])).length > 0) return;
-    await cluster.createTopic(topic, NEW_TOPIC).catch((error) => {
-      if (!hasCode(error, 'TOPIC_ALREADY_EXISTS')) throw error;
-    });
+    if (settings.deadLetter) await ensureLastingTopic(cluster, settings.deadLetter.topic);
   }
 
   async write(

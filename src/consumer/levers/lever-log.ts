@@ -1,11 +1,10 @@
 import type { Cluster, LogPosition, TopicPartition } from '../../cluster/port.js';
 import { readRanges } from '../../cluster/read-ranges.js';
-import { hasCode } from '../../errors.js';
 import { silentLogger } from '../../logger.js';
 import { createProducer } from '../../producer/index.js';
+import { ensureLastingTopic, topicExists } from '../topics.js';
 import { decodeLeverEntry, encodeLeverEntry, type LeverEntry, leverTopicOf } from './format.js';
 
-const KEPT_FOR_EVER = { 'retention.ms': '-1', 'retention.bytes': '-1', 'cleanup.policy': 'delete' };
 const WRITE_TIMEOUT_MS = 30_000;
 
 export type LoggedEntry = LeverEntry & { readonly timestamp: number };
@@ -23,15 +22,12 @@ export class LeverLog {
     this.#at = { topic: this.topic, partition: 0 };
   }
 
-  async exists(): Promise<boolean> {
-    return (await this.#cluster.describeTopics([this.topic])).length > 0;
+  exists(): Promise<boolean> {
+    return topicExists(this.#cluster, this.topic);
   }
 
-  async ensure(): Promise<void> {
-    if (await this.exists()) return;
-    await this.#cluster.createTopic(this.topic, { partitions: 1, config: KEPT_FOR_EVER }).catch((error) => {
-      if (!hasCode(error, 'TOPIC_ALREADY_EXISTS')) throw error;
-    });
+  ensure(): Promise<void> {
+    return ensureLastingTopic(this.#cluster, this.topic);
   }
 
   /** What was written since the last call. The first call starts at `from`. */
