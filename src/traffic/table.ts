@@ -112,9 +112,10 @@ export class Table {
   }
 
   set(column: number, row: number, start: number, end: number): void {
-    const at = 2 * column * this.capacity + row;
-    this.cells[at] = start;
-    this.cells[at + this.capacity] = end;
+    const { cells, capacity } = this;
+    const at = (Math.imul(column << 1, capacity) + row) | 0;
+    cells[at] = start;
+    cells[(at + capacity) | 0] = end;
   }
 
   /** Copies a value into a cell. */

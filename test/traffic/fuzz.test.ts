@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { KeylaneError } from '../../src/errors.js';
 import { parseTime, TimeReader } from '../../src/traffic/fields/times.js';
-import { Table } from '../../src/traffic/table.js';
+import { Table, viewOf } from '../../src/traffic/table.js';
 import { BlockParser } from '../../src/traffic/text/block-parser.js';
 import { BlockReader } from '../../src/traffic/text/block-reader.js';
 import { openBytes } from '../../src/traffic/text/byte-source.js';
@@ -237,12 +237,18 @@ describe('dumps', () => {
 it('reads ISO times as Date.parse does, by the quick way and the general one', () => {
   const dates = fc.date({ min: new Date('1000-01-01'), max: new Date('9999-12-30'), noInvalidDate: true });
   const reader = new TimeReader(undefined);
-  const property = fc.property(dates, fc.constantFrom('Z', '+05:30', '-08:00', '456Z'), (date, zone) => {
-    const text = date.toISOString().replace('Z', zone);
-    expect([reader.read(Buffer.from(text), 0, text.length), parseTime(text)]).toEqual([
-      Date.parse(text),
-      Date.parse(text),
-    ]);
-  });
+  const property = fc.property(
+    dates,
+    fc.constantFrom(19, 21, 22, 23),
+    fc.constantFrom('Z', '+05:30', '-08:00'),
+    (date, length, zone) => {
+      const text = date.toISOString().slice(0, length) + zone;
+      const bytes = Buffer.from(text);
+      expect([reader.read(bytes, viewOf(bytes), 0, text.length), parseTime(text)]).toEqual([
+        Date.parse(text),
+        Date.parse(text),
+      ]);
+    },
+  );
   fc.assert(property, runs(1000));
 });

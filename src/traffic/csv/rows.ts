@@ -18,6 +18,7 @@ const FILLER_ROW = /^(?:\(\d+ rows?(?: affected)?\)|```)?$/;
 /** A row that cannot be read is given as one of these in place of its end. */
 const OPEN_QUOTE = -1;
 const TEXT_AFTER_QUOTE = -2;
+const NOT_PLAIN = -3;
 
 /** The first byte from `start` on that fills the word `sought`, or that is a CR or below. */
 function nextStop(view: DataView, start: number, sought: number): number {
@@ -67,7 +68,8 @@ export class CsvRows implements RowParser {
       const lines = this.#lines;
       const row = table.count;
       if (row === table.capacity) table.reserveRows(row + 1);
-      const rowEnd = this.scanRow(table, bytes, view, at, end);
+      let rowEnd = this.#scanPlainRow(table, bytes, view, at);
+      if (rowEnd === NOT_PLAIN) rowEnd = this.scanRow(table, bytes, view, at, end);
       if (!isLast && (rowEnd === OPEN_QUOTE || rowEnd === end)) return { consumed: at, lines };
       const fits = this.cellCount >= width && this.filledCount <= width;
       if (rowEnd < 0 || (!fits && !this.#isFiller(bytes, at, rowEnd))) {
@@ -134,6 +136,33 @@ export class CsvRows implements RowParser {
       this.filledCount = filled;
       return bytes[at] === LF || bytes[at] === CR || at === end ? at : TEXT_AFTER_QUOTE;
     }
+  }
+
+  /** The quick way, for a row with the header's number of cells and no quoted one. */
+  #scanPlainRow({ cells, capacity, count }: Table, bytes: Buffer, view: DataView, rowStart: number): number {
+    const columns = this.#columns;
+    const width = columns.length;
+    const { separator, isSpaced } = this.layout;
+    const separators = Math.imul(separator, 0x01010101);
+    if (isSpaced) return NOT_PLAIN;
+    for (let at = rowStart, cell = 0; cell < width; at = (at + 1) | 0) {
+      const start = at;
+      if (bytes[at] === QUOTE) break;
+      at = nextStop(view, at, separators);
+      const column = columns[cell++];
+      if (column >= 0) {
+        const index = (Math.imul(column << 1, capacity) + count) | 0;
+        cells[index] = at > start ? start : NULL_CELL;
+        cells[(index + capacity) | 0] = at;
+      }
+      const stop = bytes[at];
+      if (stop === separator) continue;
+      if (cell < width || (stop !== LF && stop !== CR) || at - rowStart < width) break;
+      this.cellCount = width;
+      this.filledCount = width;
+      return at;
+    }
+    return NOT_PLAIN;
   }
 
   #isHeader(bytes: Buffer, rowStart: number, end: number): boolean {

@@ -35,11 +35,12 @@ function joinParts(table: Table, column: number, partColumns: readonly number[])
 function readTimes(table: Table, { column, dateOrder, isEpochMs }: TimeJob, timesMs: Float64Array): number[] {
   const { bytes, count } = table;
   const { starts, ends } = table.column(column);
+  const view = viewOf(bytes);
   const reader = new TimeReader(dateOrder, isEpochMs);
   const unread: number[] = [];
   for (let row = 0; row < count; row++) {
     const start = starts[row];
-    const ms = start < 0 ? Number.NaN : reader.read(bytes, start, ends[row]);
+    const ms = start < 0 ? Number.NaN : reader.read(bytes, view, start, ends[row]);
     timesMs[row] = ms;
     if (Number.isNaN(ms) && start >= 0 && !NO_TIME.test(bytes.toString('latin1', start, ends[row]))) unread.push(row);
   }

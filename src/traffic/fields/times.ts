@@ -87,8 +87,12 @@ function twoDigits(bytes: Uint8Array, at: number): number {
 
 /** Reads times from bytes. ISO 8601 and epoch numbers, which most large files have, never become strings. */
 export class TimeReader {
-  #date = -1;
+  /** The last ISO time up to its minute, as the two doubles that its 16 bytes make. The next mostly starts alike. */
+  #firstHalf = Number.NaN;
+  #secondHalf = Number.NaN;
+  #minuteMs = Number.NaN;
   #dateMs = Number.NaN;
+  #date = -1;
   #text = '';
   #textMs = Number.NaN;
 
@@ -97,18 +101,17 @@ export class TimeReader {
     readonly isEpochMs = false,
   ) {}
 
-  read(bytes: Buffer, start: number, end: number): number {
+  read(bytes: Buffer, view: DataView, start: number, end: number): number {
     const ms =
-      bytes[start + 4] === 0x2d ? this.#readIso(bytes, start, end) : readEpoch(bytes, start, end, this.isEpochMs);
+      bytes[start + 4] === 0x2d ? this.#readIso(bytes, view, start, end) : readEpoch(bytes, start, end, this.isEpochMs);
     if (!Number.isNaN(ms) || end - start > LONGEST_TIME) return ms;
     const text = bytes.toString('utf8', start, end);
     if (text !== this.#text) [this.#text, this.#textMs] = [text, parseTime(text, this.order)];
     return this.#textMs;
   }
 
-  #readIso(bytes: Buffer, start: number, end: number): number {
-    const isShaped =
-      end - start >= 19 && bytes[start + 7] === 0x2d && bytes[start + 13] === 0x3a && bytes[start + 16] === 0x3a;
+  #readMinute(bytes: Buffer, start: number): number {
+    const isShaped = bytes[start + 7] === 0x2d && bytes[start + 13] === 0x3a;
     if (!isShaped || (bytes[start + 10] !== 0x54 && bytes[start + 10] !== 0x20)) return Number.NaN;
     const year = 100 * twoDigits(bytes, start) + twoDigits(bytes, start + 2);
     const month = twoDigits(bytes, start + 5);
@@ -119,13 +122,27 @@ export class TimeReader {
       this.#date = date;
       this.#dateMs = dateMs(year, month, day);
     }
-    let ms =
-      this.#dateMs + clockMs(twoDigits(bytes, start + 11), twoDigits(bytes, start + 14), twoDigits(bytes, start + 17));
+    return this.#dateMs + clockMs(twoDigits(bytes, start + 11), twoDigits(bytes, start + 14), 0);
+  }
+
+  #readIso(bytes: Buffer, view: DataView, start: number, end: number): number {
+    if (end - start < 19 || bytes[start + 16] !== 0x3a) return Number.NaN;
+    const firstHalf = view.getFloat64(start, true);
+    const secondHalf = view.getFloat64(start + 8, true);
+    if (firstHalf !== this.#firstHalf || secondHalf !== this.#secondHalf) {
+      this.#firstHalf = firstHalf;
+      this.#secondHalf = secondHalf;
+      this.#minuteMs = this.#readMinute(bytes, start);
+    }
+    let ms = this.#minuteMs + clockMs(0, 0, twoDigits(bytes, start + 17));
     let at = start + 19;
     if (at < end && bytes[at] === 0x2e) {
-      for (let weight = 100; ++at < end && (bytes[at] - 0x30) >>> 0 <= 9; weight = (weight / 10) | 0) {
-        ms += weight * (bytes[at] - 0x30);
+      let fraction = 0;
+      for (at++; at < end && (bytes[at] - 0x30) >>> 0 <= 9; at++) {
+        if (at < start + 23) fraction = 10 * fraction + (bytes[at] - 0x30);
       }
+      for (let missing = start + 23 - at; missing > 0; missing--) fraction *= 10;
+      ms += fraction;
     }
     if (at === end || (at + 1 === end && bytes[at] === 0x5a)) return ms;
     if (at + 6 !== end || bytes[at + 3] !== 0x3a) return Number.NaN;

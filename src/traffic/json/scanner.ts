@@ -54,7 +54,7 @@ export class JsonScanner {
         end = plainTextEnd(view, at + 1);
         if (bytes[end] === QUOTE) {
           if (column >= 0) table.set(column, row, at + 1, end);
-          end++;
+          end = (end + 1) | 0;
         } else {
           end = json.skipRestOfString(end);
           if (end >= 0 && column >= 0) putUnescaped(table, column, row, at + 1, end - 1);
