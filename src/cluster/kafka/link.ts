@@ -120,6 +120,8 @@ export class Link {
       this.#connection.connect(this.#address.host, this.#address.port, (error) => {
         if (error || this.#ended) return this.#fail(error);
         this.#open = true;
+        // The watch on a pending request keeps the process alive. An idle connection must not.
+        this.#connection.socket.unref();
         this.#watchOldest();
         for (const pending of [...this.#pending]) pending.send();
       });

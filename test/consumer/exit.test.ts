@@ -1,0 +1,26 @@
+import { expect, it } from 'vitest';
+import { startProcess } from '../support/cli.js';
+import { describeOnKafka } from '../support/clusters.js';
+import { waitFor } from '../support/helpers.js';
+import { kafkaBrokers } from '../support/kafka.js';
+import { committedOffset, keyed, produce } from './support.js';
+
+describeOnKafka('a process with stopOnSignals', (t) => {
+  it('commits and exits on SIGTERM, although nothing closes its cluster', async () => {
+    const topic = await t.topic(1);
+    const group = t.name('group');
+    await produce(t.cluster, topic, keyed(1, 1));
+    const program = `
+      import { connect, createConsumer } from 'keylane';
+      const cluster = await connect({ brokers: ${JSON.stringify(await kafkaBrokers())} });
+      const options = { topic: '${topic}', group: '${group}', stopOnSignals: true, commitIntervalMs: 600_000 };
+      await createConsumer(cluster, { ...options, eachRecord: () => console.log('handled') }).start();`;
+    const { child, output, finished } = startProcess(process.execPath, ['--input-type=module', '-e', program], {
+      timeoutMs: 60_000,
+    });
+    await waitFor(() => output.stdout.includes('handled'));
+    child.kill('SIGTERM');
+    expect(await finished).toMatchObject({ exitCode: 0 });
+    expect(await committedOffset(t.cluster, group, topic)).toBe(1);
+  });
+});
