@@ -8,6 +8,8 @@ export type LaneId = string | number;
 /** The `orderBy` value of a record. */
 export type LaneValue = Buffer | undefined;
 
+const RECORDS_BEFORE_WARNING = 100;
+
 /** How records fall into lanes, and into the hashes that checkpoints list. */
 export class Ordering {
   /** Stored in checkpoints, since hashes made under another identity would skip unfinished records. */
@@ -16,6 +18,8 @@ export class Ordering {
   /** Whether the selector needs the user's code, whose results may differ after a deploy. */
   readonly needsDecoding: boolean;
   readonly wholePartition: boolean;
+  /** Infinite once a record has had a value, or the warning is given. */
+  #missesBeforeWarning = RECORDS_BEFORE_WARNING;
 
   constructor(orderBy: 'key' | 'partition' | AnySelector, hasValueSerializer: boolean) {
     this.wholePartition = orderBy === 'partition';
@@ -30,6 +34,16 @@ export class Ordering {
   /** The value of a declared `orderBy` that needs no decoding. */
   storedValue(record: StoredRecord): LaneValue {
     return typeof this.selector === 'object' ? selectStored(this.selector, record) : undefined;
+  }
+
+  /** True once, when none of the first records has had a value, as after a typo in the name. */
+  seemsMistaken(values: readonly LaneValue[]): boolean {
+    if (this.#missesBeforeWarning === Number.POSITIVE_INFINITY) return false;
+    const isFound = values.some((value) => value !== undefined);
+    this.#missesBeforeWarning -= values.length;
+    if (!isFound && this.#missesBeforeWarning > 0) return false;
+    this.#missesBeforeWarning = Number.POSITIVE_INFINITY;
+    return !isFound;
   }
 
   laneId({ key, offset }: StoredRecord, value: LaneValue): LaneId {

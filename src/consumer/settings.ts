@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { types } from 'node:util';
 import { KeylaneError } from '../errors.js';
 import { defaultLogger, type Logger } from '../logger.js';
 import { nearest } from '../nearest.js';
@@ -51,14 +52,15 @@ const hasMethods = (value: unknown, ...names: string[]): boolean =>
   names.every((name) => typeof (value as Record<string, unknown> | null)?.[name] === 'function');
 
 function isSelector(value: unknown): value is AnySelector {
-  if (typeof value === 'function') return true;
+  // A promise would be taken for the value, the same for every record.
+  if (typeof value === 'function') return !types.isAsyncFunction(value);
   const entries = typeof value === 'object' && value !== null ? Object.entries(value) : [];
   if (entries.length !== 1) return false;
   const [[kind, name]] = entries;
   return (kind === 'header' || kind === 'field') && isText(name) && name.length <= MAX_SELECTOR_CHARS;
 }
 
-const SELECTOR = "{ header: 'name' }, { field: 'a.path' } or a function";
+const SELECTOR = "{ header: 'name' }, { field: 'a.path' } or a function that is not async";
 const aFunction = expect('a function', (value) => typeof value === 'function');
 const aDeserializer = expect('an object with a deserialize function', (value) => hasMethods(value, 'deserialize'));
 const positive: Check = (name, value) => checkInteger(name, value, 1);

@@ -7,6 +7,7 @@ const consumerWith = (options) =>
 
 it.each([
   [{ deadLetter: { topic: 'dead', attempts: 3 } }, 'deadLetter must be { topic, afterAttempts }'],
+  [{ orderBy: async () => 'order' }, 'a function that is not async'],
   [{ stopOnSignals: ['sigterm'] }, "such as ['SIGTERM']"],
 ])('refuses the option %j, which would do nothing', (options, message) => {
   expect(() => consumerWith(options)).toThrow(message);

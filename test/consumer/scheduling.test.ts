@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { eventsOf, keyed, latch, never, onVirtualTime, range } from './support.js';
+import { eventsOf, keyed, latch, never, onVirtualTime, range, recordingLogger } from './support.js';
 
 const order = (customer, id) => ({
   key: customer,
@@ -97,6 +97,21 @@ describe('scheduling', () => {
       expect(consumer.stats().handled).toBe(0);
       expect(failed[0].error.message).toMatch(/t\[0\] offset 0.*orderBy threw/);
     }),
+  );
+
+  it.each([
+    ['order.idd', 1],
+    ['order.id', 0],
+  ])('warns of a field that no record has: %s', (field, warnings) =>
+    onVirtualTime(async ({ append, start, until, committed }) => {
+      const logger = recordingLogger();
+      await start({ logger, orderBy: { field }, eachRecord() {} });
+      for (const round of [1, 2]) {
+        append([order('acme', 'a'), ...keyed(149, 5)]);
+        await until(() => committed() === 150 * round);
+      }
+      expect(logger.lines.filter((line) => line.includes('orderBy has found no value'))).toHaveLength(warnings);
+    })(),
   );
 
   it(

@@ -4,11 +4,14 @@ import { isSentBackForOthers } from '../handling/redriven.js';
 import type { Pass } from '../lanes/partition-lanes.js';
 import type { OwnedPartition } from '../owned-partition.js';
 import type { Screened } from '../stream-rules.js';
-import { placeByDecoding } from './placement.js';
+import { type Placed, placeByDecoding } from './placement.js';
 
 export interface FetchedPass extends Pass {
   readonly late: readonly StoredRecord[];
 }
+
+const NO_VALUES =
+  'orderBy has found no value in any record so far, so each key is one lane. Check its name; a field needs JSON or a valueSerializer.';
 
 /** Readies a fetch for the lanes: a stream's verdicts, then each record's `orderBy` value. A promise only if it must wait. */
 export function buildPass(
@@ -21,9 +24,12 @@ export function buildPass(
   const place = ({ records, late }: Screened): FetchedPass | Promise<FetchedPass> => {
     const pass = { from, to: fetched.nextOffset, records, late };
     if (!ordering.selector || records.length === 0) return pass;
-    if (ordering.needsDecoding)
-      return placeByDecoding(context, partition, pass).then((placed) => ({ ...pass, ...placed }));
-    return { ...pass, values: records.map((record) => ordering.storedValue(record)) };
+    const withValues = (placed: Placed): FetchedPass => {
+      if (ordering.seemsMistaken(placed.values)) context.reporter.logger.warn(NO_VALUES);
+      return { ...pass, ...placed };
+    };
+    if (ordering.needsDecoding) return placeByDecoding(context, partition, pass).then(withValues);
+    return withValues({ values: records.map((record) => ordering.storedValue(record)) });
   };
   const isForOthers = (record: StoredRecord): boolean => isSentBackForOthers(context.settings, partition, record);
   const records = fetched.records.some(isForOthers) ? fetched.records.filter((r) => !isForOthers(r)) : fetched.records;

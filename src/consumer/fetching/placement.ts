@@ -12,6 +12,8 @@ import { type AnySelector, selectDecoded } from '../selectors.js';
 
 const RETRY_MS = 1000;
 
+export type Placed = Pick<Pass, 'faults'> & { readonly values: readonly LaneValue[] };
+
 interface Range {
   readonly from: number;
   to: number;
@@ -62,7 +64,7 @@ export async function placeByDecoding(
   context: ConsumerContext,
   partition: OwnedPartition,
   { from, to, records }: Pass,
-): Promise<Pick<Pass, 'values' | 'faults'>> {
+): Promise<Placed> {
   const placements = placementsOf.get(partition) ?? new Placements();
   placementsOf.set(partition, placements);
   placements.forgetFaultsBelow(partition.committedOffset ?? 0);
