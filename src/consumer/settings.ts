@@ -2,8 +2,7 @@ import { constants } from 'node:os';
 import { types } from 'node:util';
 import { KeylaneError } from '../errors.js';
 import { defaultLogger, type Logger } from '../logger.js';
-import { nearest } from '../nearest.js';
-import { checkDuration, checkInteger, checkText, invalidOption } from '../option-checks.js';
+import { checkDuration, checkInteger, checkOptionNames, checkText, invalidOption } from '../option-checks.js';
 import type { AnySelector } from './selectors.js';
 import type { ConsumerOptions } from './types.js';
 
@@ -143,16 +142,9 @@ function checkCombinations(settings: Settings): void {
 }
 
 export function settingsOf(options: AnyOptions): Settings {
-  if (typeof options !== 'object' || options === null)
-    throw invalidOption('The consumer options', 'an object', options);
+  checkOptionNames('createConsumer', options, Object.keys(CHECKS));
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  for (const [name, value] of given) {
-    if (!Object.hasOwn(CHECKS, name)) {
-      const meant = nearest(name, Object.keys(CHECKS));
-      throw refusal(`The consumer has no option ${name}. ${meant ? `Did you mean ${meant}?` : 'Remove it.'}`);
-    }
-    CHECKS[name as keyof AnyOptions](name, value);
-  }
+  for (const [name, value] of given) CHECKS[name as keyof AnyOptions](name, value);
   const { deadLetter } = options;
   const settings: Settings = {
     ...DEFAULTS,

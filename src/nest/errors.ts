@@ -18,7 +18,5 @@ export class KeylaneErrorInterceptor implements NestInterceptor {
 
 /** `filtered` is what Nest's exception filters made of the error, which is often a plain object. */
 export function causeOf(context: KeylaneContext, filtered: unknown): unknown {
-  const cause = thrown.get(context) ?? filtered;
-  const { message } = (cause ?? {}) as { message?: unknown };
-  return cause instanceof Error || typeof message !== 'string' ? cause : new Error(message, { cause });
+  return thrown.get(context) ?? filtered;
 }
