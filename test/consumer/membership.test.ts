@@ -181,7 +181,7 @@ describe('a member', () => {
 
   it.each([
     [{ concurrency: 0 }, 'concurrency must be a whole number from 1 to 100000; received 0.'],
-    [{ concurency: 2 }, 'no option concurency. Did you mean concurrency?'],
+    [{ concurency: 2 }, 'no option "concurency". Did you mean concurrency?'],
     [{ group: undefined }, 'group must be a non-empty string'],
     [{ eachRecord: undefined }, 'either eachRecord or eachKeyBatch'],
     [{ stream: 's' }, 'either topic or stream'],
