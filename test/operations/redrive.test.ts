@@ -61,6 +61,19 @@ describeOnBoth('redrive', (context) => {
     await expect(compacted.send()).rejects.toMatchObject({ code: 'TOPIC_COMPACTED' });
   });
 
+  it('hides no new record whose headers were copied back to the same topic', async () => {
+    const { topic, member, send } = await withDeadLetters();
+    member.bad.clear();
+    await send({ limit: 1 });
+    await member.commits(5);
+    await produce(context.cluster, topic, [
+      { key: 'a', value: 'follow-up', headers: member.records.at(-1).headerList },
+    ]);
+    const other = await startGroup({ topic });
+    await other.commits(6);
+    expect(other.records.find(({ offset }) => offset === 5)).toMatchObject({ version: { offset: 5 } });
+  });
+
   it('hides nothing from the readers of a topic to which a handler copied the headers', async () => {
     const { member, send } = await withDeadLetters();
     member.bad.clear();

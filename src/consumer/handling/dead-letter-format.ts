@@ -1,4 +1,5 @@
 import type { Header } from '../../cluster/port.js';
+import { crc32 } from '../../partitioning/hashes.js';
 import { headerValue } from '../selectors.js';
 import type { RecordVersion } from '../types.js';
 
@@ -20,7 +21,11 @@ export interface DeadLetterNote {
   readonly attempts: number;
   readonly cause: string;
   readonly businessId?: string;
+  /** Only on a record that was sent back. It tells that record from a new one onto which the header was copied. */
+  readonly valueCrc?: number;
 }
+
+export const valueCrcOf = (value: Buffer | null): number => (value === null ? 0 : crc32(value) >>> 0);
 
 /** The record's own headers, less the notes of earlier rounds, and this note under `name`. */
 export function withNote(headers: readonly Header[], name: string, note: DeadLetterNote): Header[] {

@@ -1,15 +1,16 @@
 import type { StoredRecord, TopicPartition } from '../../cluster/port.js';
 import type { Settings } from '../settings.js';
-import { type DeadLetterNote, REDRIVEN_HEADER, readNote } from './dead-letter-format.js';
+import { type DeadLetterNote, REDRIVEN_HEADER, readNote, valueCrcOf } from './dead-letter-format.js';
 
-/** The note on a dead letter that was sent back. One that a handler copied onto another topic's record means nothing. */
+/** The note on a dead letter that was sent back. One that a handler copied onto another record means nothing. */
 export function redriveNote(
   { stream }: Settings,
   { topic }: TopicPartition,
-  { headers }: StoredRecord,
+  { headers, value }: StoredRecord,
 ): DeadLetterNote | undefined {
   const note = headers.length > 0 ? readNote(headers, REDRIVEN_HEADER) : undefined;
-  return note && (note.topic === topic || (stream !== undefined && note.stream === stream)) ? note : undefined;
+  const isHome = note && (note.topic === topic || (stream !== undefined && note.stream === stream));
+  return isHome && note.valueCrc === valueCrcOf(value) ? note : undefined;
 }
 
 /** Other groups have had the original. Groups that share a stream count as one, since the key may have moved between them. */

@@ -1,5 +1,10 @@
 import type { Cluster, StoredRecord } from '../../cluster/port.js';
-import { type DeadLetterNote, REDRIVEN_HEADER, withNote } from '../../consumer/handling/dead-letter-format.js';
+import {
+  type DeadLetterNote,
+  REDRIVEN_HEADER,
+  valueCrcOf,
+  withNote,
+} from '../../consumer/handling/dead-letter-format.js';
 import { KeylaneError } from '../../errors.js';
 import { silentLogger } from '../../logger.js';
 import { isSaltHeader } from '../../partitioning/plan/salt.js';
@@ -70,7 +75,8 @@ export class Destinations {
     this.#producers.set(name, producer);
     const own = headers.filter(([header]) => stream === undefined || !isSaltHeader(header));
     const partition = stream === undefined ? note.partition : undefined;
-    return producer.send({ key, value, partition, headers: withNote(own, REDRIVEN_HEADER, { ...note, stream }) });
+    const sentBack = { ...note, stream, valueCrc: valueCrcOf(value) };
+    return producer.send({ key, value, partition, headers: withNote(own, REDRIVEN_HEADER, sentBack) });
   }
 
   async close(): Promise<void> {
