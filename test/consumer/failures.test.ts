@@ -176,6 +176,22 @@ describe('a failing record', () => {
   });
 });
 
+it(
+  'shares the last free slots between retries and untried keys',
+  onVirtualTime(async ({ append, start, until, wait }) => {
+    append(keyed(300, 300));
+    const consumer = await start({
+      outageKeys: false,
+      maxRetryDelayMs: 100,
+      async eachRecord({ offset }) {
+        await (offset < 62 ? never() : wait(10));
+        if (offset < 200) throw new Error('boom');
+      },
+    });
+    await until(() => consumer.stats().handled === 100, 10_000);
+  }),
+);
+
 describe('an outage', () => {
   it.each([1, 3])('slows to probes, dead-letters nothing (after %i attempts), and recovers in order', (afterAttempts) =>
     onVirtualTime(async ({ cluster, append, start, until, wait }) => {

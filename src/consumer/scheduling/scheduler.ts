@@ -25,6 +25,7 @@ export class Scheduler {
   readonly #backlog: { readonly records: number };
   readonly #random = seededRandom(1);
   #taken = 0;
+  #tookRetry = false;
   #probes = 0;
   #reviewedBacklog = 0;
 
@@ -65,6 +66,7 @@ export class Scheduler {
     while (longs.length > 0 && !this.#isLong(longs[0])) this.#reclassify(longs[0]);
     const lane = this.#nextQueue().lanes[0];
     if (lane.queue === this.short && lane.priority > this.servedRank) this.servedRank = lane.priority;
+    this.#tookRetry = lane.queue === this.#retries;
     this.#taken++;
     this.remove(lane);
     return lane;
@@ -78,7 +80,8 @@ export class Scheduler {
   }
 
   #nextQueue(): LaneHeap {
-    if (this.#hasTurn(this.#retries, 0)) return this.#retries;
+    // Never twice in a row: when calls that hang leave few slots, retries would take them all.
+    if (!this.#tookRetry && this.#hasTurn(this.#retries, 0)) return this.#retries;
     if (this.#hasTurn(this.#long, 1)) return this.#long;
     if (this.short.lanes.length > 0) return this.short;
     return this.#long.lanes.length > 0 ? this.#long : this.#retries;
