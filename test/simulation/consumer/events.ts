@@ -140,8 +140,9 @@ export const EVENTS: Record<EventName, Event> = {
     if (commit) {
       const replacement = rewritten(world, commit);
       world.log(() => `the commit becomes ${JSON.stringify(replacement)}`);
-      await cluster.writeCommits(GROUP, [replacement]);
-      check.reset(replacement);
+      // A join that was still on its way makes the coordinator refuse.
+      const [{ error }] = await cluster.writeCommits(GROUP, [replacement]);
+      if (!error) check.reset(replacement);
     }
     fleet.start();
   },

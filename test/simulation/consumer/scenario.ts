@@ -129,7 +129,13 @@ function crowded(plain: Scenario): Scenario {
     slowShare: 0,
     maxCommitMetadata: KAFKA_METADATA_LIMIT,
     repeatsNothing: false,
-    settings: { ...plain.settings, ...retries, concurrency: 64, maxRecordsPerSecond: undefined },
+    settings: {
+      ...plain.settings,
+      ...retries,
+      concurrency: 64,
+      maxBufferedBytes: Math.max(200_000, plain.settings.maxBufferedBytes),
+      maxRecordsPerSecond: undefined,
+    },
   };
 }
 

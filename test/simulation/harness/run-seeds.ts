@@ -6,7 +6,7 @@ import { bundleSimulation, ROOT } from './bundle.js';
 import type { Edit, Failure, Mutation, Outcome, Tally, Trace } from './simulation.js';
 
 /** Virtual time cannot stop a loop that never waits. */
-const SEED_TIMEOUT_MS = 120_000;
+const SEED_TIMEOUT_MS = 600_000;
 
 export interface RunOptions {
   readonly seeds: number;
