@@ -192,6 +192,23 @@ it(
   }),
 );
 
+it(
+  'reads past failing keys whose retries keep every slot busy',
+  onVirtualTime(async ({ append, start, until, wait }) => {
+    append([...keyed(5000, 16, 'bad'), ...keyed(100, 100)]);
+    const consumer = await start({
+      concurrency: 4,
+      maxBufferedBytes: 200_000,
+      maxRetryDelayMs: 100,
+      async eachRecord({ offset }) {
+        await wait(100);
+        if (offset < 5000) throw new Error('timed out');
+      },
+    });
+    await until(() => consumer.stats().handled === 100, 60_000);
+  }),
+);
+
 describe('an outage', () => {
   it.each([1, 3])('slows to probes, dead-letters nothing (after %i attempts), and recovers in order', (afterAttempts) =>
     onVirtualTime(async ({ cluster, append, start, until, wait }) => {

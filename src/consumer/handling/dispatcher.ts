@@ -57,8 +57,10 @@ export class Dispatcher {
     return this.#calls.size;
   }
 
+  /** Retries do not count as work, or failing keys that keep the slots busy would hold the buffer for ever. */
   get isStarved(): boolean {
-    return this.flow.scheduler.size === 0 && this.#calls.size < this.#context.settings.concurrency;
+    const { size, hasOnlyRetries } = this.flow.scheduler;
+    return hasOnlyRetries || (size === 0 && this.#calls.size < this.#context.settings.concurrency);
   }
 
   fill(): void {

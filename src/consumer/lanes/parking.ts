@@ -9,7 +9,7 @@ const SHORT_LANE_RECORDS = 4;
 /** One pick in this many goes to the cursor that has waited longest, so that a long scan delays no other. */
 const FAIR_PICK_EVERY = 4;
 
-/** Cuts every lane down to its share, and returns those that it newly parked. No lane may be ready. */
+/** Cuts every lane down to its share, and returns those that it newly parked. A ready lane keeps its head. */
 export function parkOutgrownLanes(
   partitions: readonly OwnedPartition[],
   budget: BufferBudget,
@@ -20,7 +20,8 @@ export function parkOutgrownLanes(
   for (const { lanes } of partitions) {
     for (const lane of lanes.open.values()) {
       if (lane.bytes <= share || !(isStalled || lane.blocked || lane.count > SHORT_LANE_RECORDS)) continue;
-      if (lanes.trim(lane, share)) parked.push(lane);
+      const keepBytes = lane.state === 'ready' ? Math.max(share, lane.head?.cost ?? 0) : share;
+      if (lanes.trim(lane, keepBytes)) parked.push(lane);
     }
   }
   return parked;

@@ -37,6 +37,10 @@ export class Scheduler {
     this.#retries = new LaneHeap(Math.floor(slots * RETRY_SLOT_SHARE));
   }
 
+  get hasOnlyRetries(): boolean {
+    return this.size > 0 && this.size === this.#retries.lanes.length;
+  }
+
   offer(lane: Lane): void {
     lane.state = 'ready';
     lane.long = !lane.failure && this.#isLong(lane);

@@ -103,7 +103,7 @@ const HANDLING_RULES = [
   ),
   rule(
     'a full buffer parks the lanes that fill it',
-    edit('lanes/parking', 'if (lanes.trim(lane, share))', 'if (false)'),
+    edit('lanes/parking', 'if (lanes.trim(lane, keepBytes))', 'if (false)'),
   ),
   rule(
     'a dead letter is acknowledged before its record is finished',

@@ -126,6 +126,8 @@ function crowded(plain: Scenario): Scenario {
     keys: 5_000,
     hotShare: 0,
     stuckShare: 0.8,
+    // Retries would fill the few slots left, and their first records alone the buffer.
+    stuckHangs: false,
     slowShare: 0,
     maxCommitMetadata: KAFKA_METADATA_LIMIT,
     repeatsNothing: false,
