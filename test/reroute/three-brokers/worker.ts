@@ -14,9 +14,14 @@ process.on('disconnect', () => process.exit());
 async function produce(perSecond) {
   const producer = createProducer(cluster, { ...target, logger: silentLogger });
   const results = [];
-  const startedMs = performance.now();
+  let lastMs = performance.now();
+  let due = 0;
   const ticker = setInterval(() => {
-    while (results.length < ((performance.now() - startedMs) * perSecond) / 1000) {
+    const nowMs = performance.now();
+    // A machine that cannot keep up gets less traffic, rather than a backlog that times out.
+    due = Math.min(perSecond, due + ((nowMs - lastMs) * perSecond) / 1000);
+    lastMs = nowMs;
+    for (; due >= 1 && producer.stats().pending < 3 * perSecond; due--) {
       const count = results.length;
       const sending = producer.send({ key: keyOf(name, count), value: `${name} ${count}` });
       results.push(sending.catch(({ message }) => message));

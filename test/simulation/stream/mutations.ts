@@ -1,7 +1,13 @@
 import type { Edit, Mutation } from '../harness/simulation.js';
+import type { Scenario } from './scenario.js';
 
 const edit = (file: string, find: string, replace: string): Edit => ({ file: `src/${file}.ts`, find, replace });
 const rule = (text: string, ...edits: Edit[]): Mutation => ({ rule: text, edits });
+const focus = (scenario: Partial<Scenario>): Edit => ({
+  file: 'test/simulation/stream/scenario.ts',
+  find: 'const FOCUS = {};',
+  replace: `const FOCUS = ${JSON.stringify(scenario)};`,
+});
 
 const CHANGE = 'reroute/operator/change';
 const CONSUMER = 'reroute/stream-consumer';
@@ -18,15 +24,21 @@ const LOG_AND_LEASE_RULES = [
   ),
   rule(
     'a lease runs from when its read began',
+    focus({ troubles: ['blindProducer', 'freezeProducer'], troublesPerChange: 4 }),
     edit(
       VIEW,
       'await this.#log.readOnce(); this.#renew(began);',
       'await this.#log.readOnce(); this.#renew(instantOn(this.#clock));',
     ),
   ),
-  rule('a lease ends by the wall clock too', edit('reroute/lease', '&& seen.wallMs < began.wallMs + leaseMs', '')),
+  rule(
+    'a lease ends by the wall clock too',
+    focus({ troubles: ['suspendProducer'] }),
+    edit('reroute/lease', '&& seen.wallMs < began.wallMs + leaseMs', ''),
+  ),
   rule(
     "the control log's leader is confirmed by its replicas",
+    focus({ troubles: ['staleControlLeader', 'blindProducer'], troublesPerChange: 2, leaseMs: 300 }),
     edit('reroute/control/control-log', 'this.#confirmLeader(end),', ''),
   ),
   rule(
@@ -34,7 +46,11 @@ const LOG_AND_LEASE_RULES = [
     edit(CHANGE, 'leaseWaitMs(history.leaseMs)', '0'),
     edit(CHANGE, 'history.leaseMs * 0.7', '0'),
   ),
-  rule('the wait has a margin for clock drift', edit(CHANGE, 'leaseWaitMs(history.leaseMs)', 'history.leaseMs')),
+  rule(
+    'the wait has a margin for clock drift',
+    focus({ troubles: ['blindProducer'], hasDrift: true, maxLatencyMs: 0.5 }),
+    edit(CHANGE, 'leaseWaitMs(history.leaseMs)', 'history.leaseMs'),
+  ),
   rule(
     'the cut is the high watermark',
     edit(CUT, "'latest', 'uncommitted'", "'latest', 'committed'"),
@@ -42,6 +58,7 @@ const LOG_AND_LEASE_RULES = [
   ),
   rule(
     "the cut's leaders are confirmed by their replicas",
+    focus({ troubles: ['staleLeader', 'blindProducer'], troublesPerChange: 4 }),
     edit(
       CUT,
       'await findDoubtfulLeader(cluster, claims)',
@@ -64,6 +81,7 @@ const PRODUCER_RULES = [
   rule('late records are sent again in order', edit(ROUTER, 'a.send.id - b.send.id', 'b.send.id - a.send.id')),
   rule(
     'while the key itself changes, every send waits for all older ones',
+    focus({ troubles: ['blindProducer', 'troubleWrites'], keyChanges: true, troublesPerChange: 4 }),
     edit(ROUTER, 'this.#lines.size > 0 && this.#lines.has(EVERY_KEY);', 'false;'),
     edit(ROUTER, "this.#lines.has(EVERY_KEY) ? EVERY_KEY : key.toString('latin1')", "key.toString('latin1')"),
   ),
@@ -77,6 +95,7 @@ const PRODUCER_RULES = [
   ),
   rule(
     'a custom partitioner counts as moving every key',
+    focus({ usesCustom: true, keyChanges: false, changes: 4 }),
     edit(
       'partitioning/plan/router',
       'partition === undefined || partition !== to.partitionOf(key, after)',
@@ -94,7 +113,17 @@ const VERDICT_RULES = [
       'const later of this.#moves.candidates(key).toReversed()',
     ),
   ),
-  rule('a consumer judges only under a lease', edit(CONSUMER, 'view.covers(seen) &&', '')),
+  rule(
+    'a consumer judges only under a lease',
+    focus({
+      troubles: ['blindProducer', 'blindMember'],
+      troublesPerChange: 4,
+      members: 1,
+      stuckShare: 0,
+      sendGapMs: 200,
+    }),
+    edit(CONSUMER, 'view.covers(seen) &&', ''),
+  ),
   rule(
     'a consumer waits for an epoch that it does not know',
     edit(CONSUMER, '&& (newestEpoch <= history.current.number || view.isNewerThan(seen))', ''),
@@ -141,7 +170,11 @@ const GATE_RULES = [
     'a checkpoint of another orderBy counts by its offset alone',
     edit(KEEPER, 'checkpoint?.identity !== identity', '!checkpoint'),
   ),
-  rule('a new key waits for its former key', edit(GATE, 'formerKey = leadingParts(formerKey, parts);', '')),
+  rule(
+    'a new key waits for its former key',
+    focus({ keyChanges: true, firstKey: ['customer'], stuckShare: 0.05 }),
+    edit(GATE, 'formerKey = leadingParts(formerKey, parts);', ''),
+  ),
   rule(
     'a key that does not tell its former one waits for everything',
     edit(GATE, 'return offsetsOf(cut).every((place) => isFinished(place, place.offset, undefined));', 'continue;'),
@@ -152,6 +185,7 @@ const GATE_RULES = [
   ),
   rule(
     'an unusable checkpoint below a cut is an error',
+    focus({ troubles: ['otherOrderBy'], stuckShare: 0.05, keyChanges: false }),
     edit(CONSUMER, 'if (!epoch) return undefined;', 'return undefined;'),
   ),
   rule(
@@ -164,6 +198,7 @@ const GATE_RULES = [
   ),
   rule(
     'a reset across a cut lowers every partition to that cut',
+    focus({ resetShare: 0.5, changes: 4, troubles: [], sendGapMs: 200, stuckShare: 0 }),
     edit('operations/reset-streams', 'if (!crossed) return targets;', 'return targets;'),
   ),
 ];

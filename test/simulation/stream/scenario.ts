@@ -27,6 +27,9 @@ const TROUBLES = [
 const LEASE_TROUBLES = ['blindProducer', 'blindProducer', 'freezeProducer'] as const;
 export type TroubleName = (typeof TROUBLES)[number];
 
+/** A mutation fills this in, to go straight to the runs in which its rule matters. */
+const FOCUS = {};
+
 /** Each run draws only some kinds of trouble: a mix of all would keep any one from building up. */
 export function drawScenario(dice: Dice) {
   const keyChanges = dice.chance(0.2);
@@ -64,6 +67,7 @@ export function drawScenario(dice: Dice) {
       : dice.some(TROUBLES, dice.pick([0.1, 0.3])),
     resetShare: dice.pick([0, 0, 0, 0.5]),
     troublesPerChange: dice.between(1, 4),
+    ...FOCUS,
   };
 }
 

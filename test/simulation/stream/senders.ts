@@ -82,7 +82,9 @@ export class Sender {
     const key = hasKey ? (this.#isPlain ? keyFromFields(scenario.firstKey, value) : undefined) : null;
     const forwarded = dice.chance(0.05) ? String(dice.between(0, 9)) : undefined;
     const headers = { part, 'keylane-epoch': forwarded };
-    this.#producer.send({ key, value: JSON.stringify(value), headers }).then(
+    // Timestamps that are out of order make a reset to a time land on both sides of a cut.
+    const timestamp = Math.floor(world.clock.nowMs()) - ((value.id * 7_919) % 3_000);
+    this.#producer.send({ key, value: JSON.stringify(value), headers, timestamp }).then(
       (at) => {
         world.log(() => `${record.producer} has ${record.id} confirmed`);
         Object.assign(record, { outcome: 'confirmed', at, confirmedTick: world.tick() });
