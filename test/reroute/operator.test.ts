@@ -26,6 +26,7 @@ describe('applyPlan refuses, before it creates anything,', () => {
     simulated(async ({ cluster }) => {
       await expectRefusal(cluster, plan(0), 'INVALID_PLAN', 'partitions');
       await expectRefusal(cluster, plan(2), 'INVALID_OPTION', 'leaseMs', { leaseMs: 1 });
+      await expectRefusal(cluster, plan(2), 'INVALID_OPTION', 'no option "dryRun"', { dryRun: true });
       const tenants = { acme: { partitions: 1, replicationFactor: 4 } };
       await expectRefusal(cluster, plan(2, { tenants }), 'TOPIC_SETTINGS_DIFFER', '3 live brokers');
     }),

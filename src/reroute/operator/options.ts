@@ -1,4 +1,4 @@
-import { checkDuration, checkInteger, checkText, invalidOption } from '../../option-checks.js';
+import { checkDuration, checkInteger, checkOptionNames, checkText, invalidOption } from '../../option-checks.js';
 import { LEASE_LIMITS_MS } from '../control/records.js';
 import { DEFAULT_LEASE_MS } from '../lease.js';
 
@@ -24,7 +24,10 @@ export interface ApplyOptions {
 
 export type ApplySettings = Required<Omit<ApplyOptions, 'signal'>> & Pick<ApplyOptions, 'signal'>;
 
+const OPTION_NAMES = ['drain', 'drainTimeoutMs', 'ignoreGroups', 'quietMs', 'leaseMs', 'signal', 'onProgress'];
+
 export function applySettings(options: ApplyOptions = {}): ApplySettings {
+  checkOptionNames('applyPlan', options, OPTION_NAMES);
   const { drain = false, ignoreGroups = [], signal, onProgress = () => {} } = options;
   if (typeof drain !== 'boolean') throw invalidOption('drain', 'true or false', drain);
   if (!Array.isArray(ignoreGroups)) throw invalidOption('ignoreGroups', 'a list of groups', ignoreGroups);
