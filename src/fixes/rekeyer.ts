@@ -15,8 +15,17 @@ import { sourceHeaders } from './source-header.js';
 const NOT_FOR_REKEYING = ['eachRecord', 'eachKeyBatch', 'keySerializer', 'valueSerializer'] as const;
 /** Each call only waits for an acknowledgement, so many at once make full batches. */
 const DEFAULT_CONCURRENCY = 1024;
-/** Failures that say nothing against the record itself, which must therefore never become a dead letter. */
-const NOT_THE_RECORD = ['DELIVERY_TIMEOUT', 'OUTCOME_UNKNOWN', 'EARLIER_SEND_FAILED', 'BUFFER_FULL'];
+/** Any other failure, such as a missing topic or right, says nothing against the record and must not dead-letter it. */
+const RECORD_FAULTS = [
+  'INVALID_RECORD',
+  'INVALID_TIMESTAMP',
+  'INVALID_KEY',
+  'MESSAGE_TOO_LARGE',
+  'RECORD_LIST_TOO_LARGE',
+  'INVALID_PARTITION',
+  'NO_FIXED_PARTITION',
+  'PARTITIONER_FAILED',
+];
 
 type NewKey = Bytes | number | bigint | null | undefined;
 type Eventually<T> = T | Promise<T>;
@@ -90,7 +99,7 @@ export function createRekeyer(cluster: Cluster, options: RekeyerOptions): Consum
     context.signal.throwIfAborted();
     await producer.sendBatch(outgoing).catch((error) => {
       const cause = error instanceof BatchSendError ? error.cause : error;
-      throw hasCode(cause, ...NOT_THE_RECORD) ? new UnavailableError(messageOf(cause), { cause }) : cause;
+      throw hasCode(cause, ...RECORD_FAULTS) ? cause : new UnavailableError(messageOf(cause), { cause });
     });
   }
 

@@ -76,6 +76,24 @@ it('neither commits nor dead-letters while the destination takes no writes', () 
     expect([cluster.records(OUT).length, cluster.records({ topic: 'dead', partition: 0 }).length]).toEqual([1, 0]);
   }));
 
+it('dead-letters nothing while the destination is missing, and only the record that it refuses', () =>
+  simulate(async (world) => {
+    const { cluster } = world;
+    const records = [
+      { key: 'a', value: '{"to":"x"}' },
+      { key: 'b', value: '{"to":"y"}' },
+    ];
+    const partitioner = ({ keyBytes }) => (String(keyBytes) === 'y' ? -1 : 0);
+    const options = { to: { topic: 'later', partitioner }, deadLetter: { topic: 'dead', afterAttempts: 1 } };
+    const failures = await startWith(world, records, options);
+    const deadKeys = () => cluster.records({ topic: 'dead', partition: 0 }).map(({ key }) => String(key));
+    await world.until(() => failures.length > 3 || deadKeys().length > 0);
+    expect(deadKeys()).toEqual([]);
+    await cluster.createTopic('later', { partitions: 1 });
+    await world.until(() => cluster.committed('g', IN).offset === 2);
+    expect(deadKeys()).toEqual(['b']);
+  }));
+
 it("writes format 1 of the source header, with the user's headers and the timestamp", () =>
   simulate(async (world) => {
     const headers = [
