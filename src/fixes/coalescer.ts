@@ -5,7 +5,7 @@ import { checkDuration, checkInteger, invalidOption } from '../option-checks.js'
 import { createProducer } from '../producer/create-producer.js';
 import { Fifo } from '../producer/fifo.js';
 import { earlierSendFailed, producerClosed } from '../producer/send-errors.js';
-import type { Bytes, Producer, ProducerOptions, ProducerRecord } from '../producer/types.js';
+import type { Bytes, HeadersInput, Producer, ProducerOptions, ProducerRecord } from '../producer/types.js';
 import { checkFunction, keyBytes, refuseOptions } from './options.js';
 
 export interface CoalescerOptions<V = Bytes> extends Omit<ProducerOptions<Bytes, V>, 'keySerializer'> {
@@ -55,6 +55,20 @@ interface HeldKey<V> {
 
 const ownCopy = <T>(value: T): T => (value instanceof Uint8Array ? (Buffer.from(value) as T) : value);
 
+/** Headers of the wrong shape are left for the producer to refuse. */
+function ownHeaders(headers: HeadersInput | undefined): HeadersInput | undefined {
+  if (typeof headers !== 'object' || headers === null) return headers;
+  const pairs = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
+  return pairs.map((pair) => (Array.isArray(pair) ? pair.map(ownCopy) : pair)) as HeadersInput;
+}
+
+interface Settings<V> {
+  readonly intervalMs: number;
+  readonly maxKeys: number;
+  readonly reduce: CoalescerOptions<V>['reduce'];
+  readonly isStream: boolean;
+}
+
 class IntervalCoalescer<V> implements Coalescer<V> {
   readonly #keys = new Map<string, HeldKey<V>>();
   /** Every interval is as long as the next, so keys fall due in this order. */
@@ -67,12 +81,15 @@ class IntervalCoalescer<V> implements Coalescer<V> {
   constructor(
     private readonly clock: Clock,
     private readonly producer: Producer<Bytes, V>,
-    private readonly settings: { intervalMs: number; maxKeys: number; reduce: CoalescerOptions<V>['reduce'] },
+    private readonly settings: Settings<V>,
   ) {}
 
   send(record: ProducerRecord<Bytes, V>): Promise<RecordCoordinate> {
     if (this.#isClosed) return Promise.reject(producerClosed());
     try {
+      // The plan would give it a key later, and it would then overtake that key's held record.
+      if (this.settings.isStream && record?.key === undefined)
+        throw invalidOption('key', 'given to a coalescer of a stream, or null for none', undefined);
       const written = record?.key == null ? this.producer.send(record) : this.#hold(record);
       this.#received++;
       return written;
@@ -105,7 +122,13 @@ class IntervalCoalescer<V> implements Coalescer<V> {
     if (given.value === undefined) throw invalidOption('value', 'given; null writes a tombstone', undefined);
     const name = keyBytes('key', given.key).toString('latin1');
     const { key, headers, partition, timestamp = this.clock.nowMs() } = given;
-    const record = { key: ownCopy(key), value: ownCopy(given.value), headers, partition, timestamp };
+    const record = {
+      key: ownCopy(key),
+      value: ownCopy(given.value),
+      headers: ownHeaders(headers),
+      partition,
+      timestamp,
+    };
     const { records } = this.#keys.get(name) ?? this.#open(name);
     const last = records.at(-1);
     if (!last || (last.record.value === null && record.value !== null)) {
@@ -183,5 +206,10 @@ export function createCoalescer<V = Bytes>(cluster: Cluster, options: CoalescerO
   checkInteger('maxKeys', maxKeys, 1, 2 ** 24);
   if (reduce !== undefined) checkFunction('reduce', reduce);
   const producer = createProducer<Bytes, V>(cluster, producing);
-  return new IntervalCoalescer(cluster.clock, producer, { intervalMs, maxKeys, reduce });
+  return new IntervalCoalescer(cluster.clock, producer, {
+    intervalMs,
+    maxKeys,
+    reduce,
+    isStream: options.stream !== undefined,
+  });
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { readRanges } from '../../src/cluster/read-ranges.js';
-import { createCoalescer, serializers } from '../../src/index.js';
+import { applyPlan, createCoalescer, serializers } from '../../src/index.js';
 import { silentLogger } from '../../src/logger.js';
 import { expectInOrder, provenBy, range, simulate } from './worlds.js';
 
@@ -116,4 +116,25 @@ it('copies bytes, tells keys by their bytes, passes keyless records on, and refu
     await expect(coalescer.send({ key: 'more', value: '4' })).rejects.toMatchObject({ code: 'BUFFER_FULL' });
     await coalescer.flush();
     expect(values()).toEqual(['0', '2', '3']);
+  }));
+
+it('writes the headers as they were when the record was sent', () =>
+  simulate(async (world) => {
+    const { coalescer } = await open(world, {});
+    const headers = { trace: Buffer.from('1'), step: 'first' };
+    void coalescer.send({ key: 'a', value: 'v', headers });
+    headers.trace.write('2');
+    headers.step = 'second';
+    await coalescer.close();
+    const [record] = world.cluster.records({ topic: 't', partition: 0 });
+    expect(record.headers.map(String)).toEqual(['trace,1', 'step,first']);
+  }));
+
+it("refuses a stream's record without its key, which would overtake those that are held", () =>
+  simulate(async ({ cluster }) => {
+    await applyPlan(cluster, { stream: 's', partitions: 1, key: ['id'] });
+    const coalescer = createCoalescer(cluster, { stream: 's', intervalMs: 1000 });
+    await expect(coalescer.send({ value: '{"id":"a"}' })).rejects.toThrow('key must be given');
+    await expect(coalescer.send({ key: null, value: '{"id":"a"}' })).resolves.toMatchObject({ offset: 0 });
+    await coalescer.close();
   }));
