@@ -20,7 +20,7 @@ export function isSealedPlan(text: string): boolean {
 }
 
 export function isReportPage(text: string): boolean {
-  return /^<!doctype html/i.test(text) && text.includes('keylane');
+  return /^<!doctype html>.*?<title>Partition keys of [^<]* · keylane<\/title>/s.test(text);
 }
 
 /** Refuses, before the input is read, a path that cannot be written or whose content would be lost. */

@@ -46,6 +46,8 @@ it('replaces its own page, and no other file', async () => {
   expect(await runCli(['analyze', input, '--key', 'id', '--html', file])).toMatchObject({ exitCode: 0 });
   expect((await runCli(['analyze', input, '--key', 'id', '--html', input])).stderr).toContain('would overwrite');
   expect(readFileSync(input, 'utf8')).toContain('{"id":0}');
+  const notes = save('<!doctype html><title>Our notes</title><p>We chose the key with keylane.', 'notes.html');
+  expect((await runCli(['analyze', input, '--key', 'id', '--html', notes])).stderr).toContain('would overwrite');
 });
 
 it('stays small with many keys on 1,000 partitions', async () => {
