@@ -23,13 +23,21 @@ function commandFiles(commandName: string | undefined): string[] {
   return named.length > 0 ? named : files.sort((a, b) => helpRank(a) - helpRank(b));
 }
 
+/** The value of a misspelt `--flag=value` is left out, as it may be a password. */
+function tidied(commanderMessage: string): string {
+  return commanderMessage
+    .replace(/^error: /, '')
+    .replace(/^(unknown option '[^'=]*)=.*'/s, "$1'")
+    .trimEnd();
+}
+
 export async function buildProgram(commandName?: string): Promise<Command> {
   const { version, description } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   const program = new Command('keylane')
     .description(description)
     .version(version)
     .exitOverride()
-    .configureOutput({ outputError: (message) => commandLogger.error(message.replace(/^error: /, '').trimEnd()) });
+    .configureOutput({ outputError: (message) => commandLogger.error(tidied(message)) });
   const modules: CommandModule[] = await Promise.all(
     commandFiles(commandName).map((file) => import(new URL(file, COMMANDS).href)),
   );

@@ -21,6 +21,12 @@ describe('the command', { timeout: 60_000 }, () => {
     expect(stderr).toContain('\\u{1b}[2J');
   });
 
+  it('does not echo the value of a misspelt flag, which may be a password', async () => {
+    const { stderr } = await runCli(['status', 'orders', "--sasl-pasword=it's\nhidden"]);
+    expect(stderr).toContain("unknown option '--sasl-pasword'");
+    expect(stderr).not.toContain('hidden');
+  });
+
   it('ends quietly when the reader leaves', async () => {
     const keys = Array.from({ length: 3000 }, (_, i) => `k${i}`);
     const { child, finished } = startCli(['locate', ...keys, '--partitions', '3', '--json']);
