@@ -1,22 +1,15 @@
 import { inspect } from 'node:util';
 import { CommanderError } from 'commander';
 import { KeylaneError, messageOf } from '../errors.js';
+import { fileProblem } from '../file-problem.js';
 import { commandLogger } from './output.js';
 
 const USAGE_EXIT_CODE = 2;
 
-const FILE_PROBLEMS: Readonly<Record<string, string>> = {
-  ENOENT: 'there is no such file or directory',
-  EACCES: 'permission was denied',
-  EISDIR: 'it is a directory, not a file',
-  ENOTDIR: 'a part of that path is not a directory',
-  EROFS: 'the file system is read-only',
-};
-
 function explain(error: unknown): string {
   if (error instanceof KeylaneError) return error.message;
-  const { code = '', path, syscall } = (error ?? {}) as NodeJS.ErrnoException;
-  if (path !== undefined && code in FILE_PROBLEMS) return `Cannot use ${path}: ${FILE_PROBLEMS[code]}.`;
+  const { path, syscall } = (error ?? {}) as NodeJS.ErrnoException;
+  if (path !== undefined) return `Cannot use ${path}: ${fileProblem(error)}.`;
   if (syscall !== undefined) return messageOf(error);
   return `Unexpected error: ${messageOf(error)}\nRun again with KEYLANE_DEBUG=1 to see where, and please report it.`;
 }

@@ -122,7 +122,9 @@ describe('a plan file', () => {
   });
 
   test('that is missing is named', async () => {
-    await expect(readPlanFile('no-such.yaml')).rejects.toThrow('Cannot read the plan no-such.yaml');
+    await expect(readPlanFile('no-such.yaml')).rejects.toThrow(
+      'Cannot read the plan no-such.yaml: there is no such file',
+    );
   });
 });
 

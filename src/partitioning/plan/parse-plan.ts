@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
 import { KeylaneError, messageOf } from '../../errors.js';
+import { fileProblem } from '../../file-problem.js';
 import { utf8Text } from '../utf8.js';
 import { examinePlan } from './check.js';
 import { invalidPlan, type PlanPath, show } from './findings.js';
@@ -29,7 +30,7 @@ export async function readPlanFile(path: string): Promise<CheckedPlan> {
   try {
     bytes = await buffer(createReadStream(path, { end: MAX_FILE_BYTES }));
   } catch (cause) {
-    throw new KeylaneError(`Cannot read the plan ${path}: ${messageOf(cause)}.`, { code: 'UNREADABLE_PLAN', cause });
+    throw new KeylaneError(`Cannot read the plan ${path}: ${fileProblem(cause)}.`, { code: 'UNREADABLE_PLAN', cause });
   }
   if (bytes.length > MAX_FILE_BYTES) throw invalidPlan([`${path} is over 1 MiB, which is too large for a plan.`]);
   // YAML counts a lone CR as a line break, and the parser does not.
