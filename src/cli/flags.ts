@@ -5,7 +5,7 @@ import { SCHEME_NAMES } from '../partitioning/schemes.js';
 export type FlagParser<T> = (text: string) => T;
 
 /** Far above any real topic, and low enough that a table per partition always fits in memory. */
-export const MAX_FLAG_PARTITIONS = 1_000_000;
+const MAX_FLAG_PARTITIONS = 1_000_000;
 
 /** For flags that do not fit together. The command exits with 2, as for any other bad flag. */
 export function usageError(message: string): KeylaneError {

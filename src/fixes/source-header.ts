@@ -6,9 +6,9 @@ import type { RecordCoordinate } from '../errors.js';
 import { checkVersion } from './versions.js';
 
 /** JSON: the format, the source's coordinate and version, and the business id if there is one. */
-export const SOURCE_HEADER = 'keylane-source';
+const SOURCE_HEADER = 'keylane-source';
 /** The source's key, byte for byte. */
-export const SOURCE_KEY_HEADER = 'keylane-source-key';
+const SOURCE_KEY_HEADER = 'keylane-source-key';
 const FORMAT = 1;
 
 /** Where a re-keyed record came from. */

@@ -4,8 +4,11 @@ import {
   formatNumber,
   formatPercent,
   formatRate,
+  paragraph,
   plural,
+  right,
   safeText,
+  section,
   style,
   table,
   wrap,
@@ -33,9 +36,6 @@ export function runTitle(name: RunName, { orderBy = '', maxBatch }: RehearsalSet
 }
 
 const named = ({ runs }: Rehearsal, ...names: RunName[]): Run[] => runs.filter(({ name }) => names.includes(name));
-const right = (...titles: string[]) => titles.map((title) => ({ title, align: 'right' as const }));
-const paragraph = (text: string): string[] => wrap(text, { indent: '  ' });
-const section = (title: string, ...lines: string[][]): string[] => ['', style.bold(title), ...lines.flat()];
 const times = (run: Run, base: Run): string => `${formatNumber(run.recordsPerSecond / base.recordsPerSecond)}×`;
 const faults = (count: number): string => (count > 0 ? style.red(formatCount(count)) : '0');
 
@@ -76,9 +76,7 @@ function setUp({ input, settings, distinctKeys, keyless, simulated, notes }: Reh
   const arrival = rate === undefined ? 'All records wait as a backlog' : `Records arrive at ${formatRate(rate)}`;
   return section(
     'Set-up',
-    paragraph(
-      `${safeText(input)} by ${safeText(key)} (${plural(distinctKeys, 'key')}${unkeyed}), on ${plural(partitions, 'partition')}.`,
-    ),
+    paragraph(`${input} by ${key} (${plural(distinctKeys, 'key')}${unkeyed}), on ${plural(partitions, 'partition')}.`),
     paragraph(
       `${arrival} for ${plural(consumers, 'consumer')} with ${plural(concurrency, 'slot')}${consumers > 1 ? ' each' : ''}. ` +
         `A handler takes ${formatDuration(handlerMs)} on average (--handler-ms).`,
@@ -88,7 +86,7 @@ function setUp({ input, settings, distinctKeys, keyless, simulated, notes }: Reh
         ? 'Times are simulated, on a cluster in memory. A file with --brokers is measured on a real one.'
         : 'Times are measured on your cluster. The scratch topics are removed.',
     ),
-    ...notes.map((note) => paragraph(safeText(note))),
+    ...notes.map((note) => paragraph(note)),
   );
 }
 
@@ -108,12 +106,12 @@ function comparison(rehearsal: Rehearsal): string[] {
     runs.some((run) => run.simulated && run.recordsPerSecond / run.consumers > CPU_BOUND_PER_SECOND) &&
       `Simulated times leave out processor time, which matters above ${formatRate(CPU_BOUND_PER_SECOND)} per consumer.`,
     named(rehearsal, 'orderBy').length > 0 &&
-      `With orderBy, order holds only among records that share both the key and ${safeText(rehearsal.settings.orderBy ?? '')}.`,
+      `With orderBy, order holds only among records that share both the key and ${rehearsal.settings.orderBy}.`,
   ];
   return section(
     'Side by side',
-    table(['', ...right('records/s', 'median wait', 'p99 wait', 'out of order', 'lost')], rows),
-    ...remarks.filter((remark) => remark !== false).map(paragraph),
+    table(['', ...['records/s', 'median wait', 'p99 wait', 'out of order', 'lost'].map(right)], rows),
+    ...remarks.filter((remark) => remark !== false).map((remark) => paragraph(remark)),
   );
 }
 
@@ -149,7 +147,7 @@ function scaling(rehearsal: Rehearsal): string[] {
   );
   return section(
     rehearsal.simulated || runs.length === 0 ? 'More consumers' : 'More consumers (simulated)',
-    runs.length > 1 ? table(right('consumers', 'records/s', 'gain', 'p99 wait'), rows) : [],
+    runs.length > 1 ? table(['consumers', 'records/s', 'gain', 'p99 wait'].map(right), rows) : [],
     paragraph(limit(rehearsal, best)),
   );
 }
@@ -163,8 +161,8 @@ function planEffect(rehearsal: Rehearsal): string[] {
   const salted = orderBy ? 0 : Object.keys(plan?.salt ?? {}).length;
   return section(
     'The plan',
-    table(['', ...right('partitions in use', 'busiest partition')], [row('before', before), row('after', after)]),
-    paragraph(`Order was checked per ${safeText(ordered)}.`),
+    table(['', ...['partitions in use', 'busiest partition'].map(right)], [row('before', before), row('after', after)]),
+    paragraph(`Order was checked per ${ordered}.`),
     salted > 0 ? paragraph(`The order of its ${plural(salted, 'salted key')} is given up, and was not checked.`) : [],
   );
 }
@@ -176,7 +174,7 @@ function resize(rehearsal: Rehearsal): string[] {
   const rows = runs.map((run) => [runTitle(run.name, settings), faults(run.outOfOrder), faults(run.lost)]);
   return section(
     `From ${settings.partitions} to ${plural(settings.resizeTo ?? 0, 'partition')}, halfway through the records`,
-    table(['', ...right('out of order', 'lost')], rows),
+    table(['', ...['out of order', 'lost'].map(right)], rows),
     runs.length === 1 ? paragraph('Kafka cannot take partitions away from a plain topic.') : [],
   );
 }

@@ -62,7 +62,8 @@ export interface Rehearsal extends Pick<Run, 'sent' | 'handled' | 'lost' | 'outO
   readonly input: string;
   readonly settings: RehearsalSettings;
   readonly distinctKeys: number;
-  readonly keyless: number /** Under the plan, if there is one. */;
+  readonly keyless: number;
+  /** Under the plan, if there is one. */
   readonly topKey: { readonly key: string; readonly records: number } | null;
   /** How the input was read. */
   readonly notes: readonly string[];

@@ -7,7 +7,7 @@ import type { RehearsalSettings } from './types.js';
 export const MAX_RECORDS = 2_000_000;
 
 /** One field of every record. Equal values share a buffer. */
-export class KeyColumn {
+class KeyColumn {
   readonly values: (Buffer | null)[] = [];
   readonly distinct = new Map<string, { readonly bytes: Buffer; records: number }>();
   missing = 0;

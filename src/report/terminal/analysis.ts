@@ -10,10 +10,10 @@ import {
   SIZING_MODEL,
   verdictFirst,
 } from '../sentences.js';
-import { bullet, fittedTable, heading, loadBars, paragraph, right } from './blocks.js';
+import { bullet, fittedTable, heading, loadBars, right } from './blocks.js';
 import { candidateLines, comparisonLines, type Detail } from './candidates.js';
 import { style } from './style.js';
-import { wrap } from './text.js';
+import { paragraph, wrap } from './text.js';
 
 /** With more named keys than this, only the verdict's gets bars. */
 const MAX_KEYS_IN_FULL = 2;

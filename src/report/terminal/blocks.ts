@@ -4,7 +4,7 @@ import { formatCount, formatPercent, plural } from '../../analysis/wording.js';
 import { escapeInvisible } from '../../partitioning/key-text.js';
 import { style, terminalWidth } from './style.js';
 import { bar, type Column, table } from './table.js';
-import { displayWidth, truncate, wrap } from './text.js';
+import { displayWidth, paragraph, truncate, wrap } from './text.js';
 
 /** With more partitions than this, only the busiest get a bar. */
 const MAX_BARS = 24;
@@ -31,10 +31,6 @@ export function fittedTable(columns: readonly FittedColumn[], rows: readonly (re
   if (!columns[sparest].spare || lines.every((line) => displayWidth(line) <= terminalWidth())) return lines;
   const others = <Cell>(cells: readonly Cell[]): Cell[] => cells.filter((_, index) => index !== sparest);
   return fittedTable(others(columns), rows.map(others));
-}
-
-export function paragraph(text: string, indent = '  '): string[] {
-  return wrap(escapeInvisible(text), { indent });
 }
 
 export function bullet(text: string, mark = '-'): string[] {

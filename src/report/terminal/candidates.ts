@@ -11,9 +11,9 @@ import {
   windowSentence,
   worstWindowSentence,
 } from '../sentences.js';
-import { advice, bullet, type FittedColumn, fittedTable, heading, loadBars, paragraph, right } from './blocks.js';
+import { advice, bullet, type FittedColumn, fittedTable, heading, loadBars, right } from './blocks.js';
 import { style, terminalWidth } from './style.js';
-import { truncate } from './text.js';
+import { paragraph, truncate } from './text.js';
 
 const SHOWN_HOT_KEYS = 5;
 const HEIGHTS = '▁▂▃▄▅▆▇█';

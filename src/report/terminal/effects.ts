@@ -1,7 +1,18 @@
 import { formatCoordinate, formatPartition } from '../../errors.js';
 import type { LeverEffect, Loss, LossEffect, RedriveEffect, ResetEffect, ResetMove } from '../../operations/index.js';
-import { formatBytes, formatCount, formatDuration, plural, safeText, style, table, truncate, wrap } from './index.js';
-import { keyText, right } from './operation-text.js';
+import {
+  formatBytes,
+  formatCount,
+  formatDuration,
+  plural,
+  right,
+  safeText,
+  style,
+  table,
+  truncate,
+  wrap,
+} from './index.js';
+import { keyText } from './operation-text.js';
 
 const CONSEQUENCES: Readonly<Record<LeverEffect['lever'], string>> = {
   skip: 'will never handle this record. Its key goes on without it.',

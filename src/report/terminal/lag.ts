@@ -1,8 +1,8 @@
 import { formatPartition } from '../../errors.js';
 import type { LagReport, PartitionLag, Trend } from '../../operations/lag/types.js';
-import { formatCount, formatDuration, formatPercent, plural, safeText, style, table, wrap } from './index.js';
+import { formatCount, formatDuration, formatPercent, plural, right, safeText, style, table, wrap } from './index.js';
 import { lagFindings, scalingSentence } from './lag-findings.js';
-import { keyText, right } from './operation-text.js';
+import { keyText } from './operation-text.js';
 
 const KEY_CHARACTERS = 24;
 /** A smaller key says nothing about a backlog. */

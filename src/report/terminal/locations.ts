@@ -5,13 +5,11 @@ import { SCHEMES } from '../../partitioning/schemes.js';
 import { utf8Bytes } from '../../partitioning/utf8.js';
 import { formatCount, formatPercent, plural } from './numbers.js';
 import { style } from './style.js';
-import { type Column, table } from './table.js';
+import { right, table } from './table.js';
 import { wrap } from './text.js';
 
 /** With more keys than this, other clients get a count of disagreements instead of a list. */
 const MAX_KEYS_COMPARED = 4;
-
-const right = (title: string): Column => ({ title, align: 'right' });
 
 function keyTable({ keys, keyEncoding, resizeTo }: Locations): string[] {
   const showsBytes = keyEncoding === 'int32' || keyEncoding === 'int64';

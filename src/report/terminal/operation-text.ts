@@ -1,8 +1,7 @@
+import { shellWord } from '../../analysis/wording.js';
 import type { RecordCoordinate } from '../../errors.js';
 import { planKeyBytes } from '../../partitioning/plan/names.js';
-import { type Column, formatKey, safeText } from './index.js';
-
-export const right = (title: string): Column => ({ title, align: 'right' });
+import { formatKey, safeText } from './index.js';
 
 /** For a key as the reports of operations spell it. */
 export function keyText(key: string | null, maxCharacters = 60): string {
@@ -11,8 +10,7 @@ export function keyText(key: string | null, maxCharacters = 60): string {
 
 /** A command that can be pasted into a shell, whatever the group is called. */
 export function groupCommand(words: string, group: string): string {
-  const word = /^[\w.][\w.:@/-]*$/.test(group) ? group : `'${safeText(group).replaceAll("'", "'\\''")}'`;
-  return `keylane ${words} --group ${word}`;
+  return `keylane ${words} --group ${shellWord(safeText(group))}`;
 }
 
 /** As commands take it. */

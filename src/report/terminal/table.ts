@@ -6,6 +6,8 @@ export interface Column {
   readonly align?: 'left' | 'right';
 }
 
+export const right = (title: string): Column => ({ title, align: 'right' });
+
 /** Aligned lines, under a heading unless every title is empty. Cells may be coloured, and must already be safe. */
 export function table(
   columns: readonly (Column | string)[],

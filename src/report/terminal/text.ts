@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { stripVTControlCharacters } from 'node:util';
-import { terminalWidth } from './style.js';
+import { escapeInvisible } from '../../partitioning/key-text.js';
+import { style, terminalWidth } from './style.js';
 
 const PLAIN = /^[\x20-\x7e…·▁-▏]*$/;
 let stringWidth: ((text: string) => number) | undefined;
@@ -48,4 +49,15 @@ export function wrap(text: string, options: WrapOptions = {}): string[] {
     else lines.push(indent + word);
   }
   return lines;
+}
+
+/** Indented and wrapped, with users' text made safe. */
+export function paragraph(text: string, indent = '  '): string[] {
+  return wrap(escapeInvisible(text), { indent });
+}
+
+/** A title and its lines, or nothing when there are no lines. */
+export function section(title: string, ...parts: (readonly string[])[]): string[] {
+  const lines = parts.flat();
+  return lines.length === 0 ? [] : ['', style.bold(title), ...lines];
 }
