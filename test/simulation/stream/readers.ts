@@ -109,24 +109,32 @@ export class Readers {
   async reset(to: 'earliest' | Date): Promise<void> {
     const world = this.#world;
     await this.stopAll();
-    const groups = Object.keys(this.#groups);
-    try {
-      const { moves } = await resetGroup(
-        world.cluster,
-        groups.length > 1 ? { group: groups, to } : { group: groups, to, stream: STREAM },
-      );
+    const moves = await this.#moveGroups(to);
+    if (moves) {
       const starts = new Map(moves.map((move) => [formatPartition(move), move.to]));
       this.#past.push(this.reading);
       const isSkipped = ({ at }) => at.offset < (starts.get(formatPartition(at)) ?? 0);
       this.reading = new Reading(world, `${this.#name} after reset ${this.#past.length}`, isSkipped);
       this.needsReset = false;
       world.count(moves.some(({ loweredToCut }) => loweredToCut) ? 'resetsAcrossCuts' : 'resets');
-    } catch (error) {
-      // A group that has yet to commit on a topic cannot be reset with the others.
-      if (!['UNSAFE_RESET', 'UNKNOWN_GROUP'].includes(error.code)) throw error;
-      world.log(() => error.message);
     }
     this.startAll();
+  }
+
+  /** Undefined if the reset was refused. */
+  async #moveGroups(to: 'earliest' | Date) {
+    const { cluster } = this.#world;
+    const group = Object.keys(this.#groups);
+    try {
+      return (await resetGroup(cluster, group.length > 1 ? { group, to } : { group, to, stream: STREAM })).moves;
+    } catch (error) {
+      // A group that has yet to commit on a topic cannot be reset with the others, but all can start afresh.
+      if (!['UNSAFE_RESET', 'UNKNOWN_GROUP'].includes(error.code)) throw error;
+      this.#world.log(() => error.message);
+      if (to !== 'earliest') return undefined;
+      for (const name of await cluster.listGroups()) if (group.includes(name)) await cluster.deleteGroup(name);
+      return [];
+    }
   }
 
   judge(): void {

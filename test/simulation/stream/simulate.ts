@@ -38,6 +38,7 @@ async function finishReading(world: World, readers: Readers): Promise<void> {
     await world.eventually(RECOVERY_MS, () => (readers.needsReset ? undefined : readers.reading.unfinished()));
     if (!readers.needsReset) break;
     if (resets === 3) world.violated('a reset does not cure the refusal to replay');
+    world.judge();
     await readers.reset('earliest');
   }
   await readers.stopAll();
