@@ -1,6 +1,7 @@
 import type { Cluster } from '../cluster/port.js';
 import { KeylaneError } from '../errors.js';
 import { joinKeyParts } from '../partitioning/composite-key.js';
+import { placeKey } from '../partitioning/partition-for.js';
 import { type Plan, PlanRouter } from '../partitioning/plan/index.js';
 import { DEFAULT_SCHEME, schemeNamed } from '../partitioning/schemes.js';
 import { applyPlan } from '../reroute/index.js';
@@ -64,9 +65,8 @@ function keylaneTrial({ keys: { values: keys } }: Workload, settings: RehearsalS
       create: (cluster, name) => cluster.createTopic(name, { partitions, config: SCRATCH_CONFIG }),
     },
     lanes: 'key',
-    // A scheme that scatters a key, as librdkafka does the empty one, treats it as no key.
-    orderOf: (id) => (keys[id] && scheme.places(keys[id]) ? keys[id] : null),
-    placementOf: (key) => (scheme.places(key) ? scheme.reduce(scheme.hash(key), partitions) : undefined),
+    orderOf: (id) => keys[id],
+    placementOf: (key) => placeKey(scheme, key, partitions),
   };
 }
 
