@@ -51,6 +51,7 @@ export class RecordEncoder {
     let problem: unknown;
     try {
       if (headers != null) send.headers = encodeHeaders(headers);
+      this.#refuseForeignPlace(record);
       if (value === undefined) throw invalidRecord('it has no value. Pass null to write a tombstone');
       if (!Number.isSafeInteger(timestamp) || timestamp < 0) {
         throw invalidRecord('its timestamp must be a whole number of milliseconds since 1970');
@@ -70,6 +71,20 @@ export class RecordEncoder {
   /** Gives the send its key if that takes no serializer. */
   encodePlainKey(send: PendingSend, record: AnyRecord): void {
     if (!this.#serializers.key) send.key = copyBytes(record.key) ?? null;
+  }
+
+  /** Both type-check, and would put the record where its sender does not expect it. */
+  #refuseForeignPlace({ topic, offset }: AnyRecord & { topic?: unknown; offset?: unknown }): void {
+    if (offset !== undefined) {
+      throw invalidRecord(
+        'it is a consumed record, whose partition would override its key. Pass { key, value, headers }',
+      );
+    }
+    if (topic !== undefined && topic !== this.#topic) {
+      throw invalidRecord(
+        `it names another topic, and this producer writes to ${this.#topic}. Create one for each topic`,
+      );
+    }
   }
 
   /** The value is serialized meanwhile, as the caller may change it once `send` has returned. */

@@ -195,6 +195,8 @@ describe('bad input', () => {
     [{ key: 7, value: '' }, 'its key is of type number'],
     [{ key: 'k', value: {} }, 'or set valueSerializer'],
     [{ key: 'k' }, 'Pass null to write a tombstone'],
+    [{ key: 'k', value: 'v', topic: 'other' }, 'it names another topic'],
+    [{ key: 'k', value: 'v', partition: 0, offset: 7 }, 'it is a consumed record'],
     [{ value: '', headers: { n: 1 } }, 'header "n" is of type number'],
     [{ value: '', timestamp: new Date() }, 'its timestamp must be'],
     [{ key: '', value: '' }, 'places an empty key at random'],

@@ -77,8 +77,8 @@ function bodySize({ timestamp, key, value }: RecordData, index: number, firstTim
 /** The records, after room for the head of the batch. */
 function encodeRecords(records: readonly RecordData[]): Buffer {
   const firstTimestamp = records[0].timestamp;
-  // A stream's records mostly share one list of headers, which is then encoded once.
-  const shared = records[0].headers;
+  // A stream's records mostly share one list of headers, the shortest, which is then encoded once.
+  const shared = records.slice(0, 8).reduce((a, b) => (b.headers.length < a.headers.length ? b : a)).headers;
   const sharedBytes = Buffer.allocUnsafe(headersSize(shared));
   writeHeaders(sharedBytes, 0, shared);
   const sizes = records.map(

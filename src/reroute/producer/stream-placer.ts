@@ -76,7 +76,7 @@ export class StreamPlacer {
     if (entry.saltSequence < 0) entry.saltSequence = this.#salter.take(key);
     const salted = this.#salter.place(key, entry.saltSequence, buckets);
     entry.key = salted.key;
-    entry.headers = [...entry.headers, ...salted.headers];
+    entry.headers = entry.headers.concat(salted.headers);
     this.#context.core.enqueue(salted.topic, salted.partition, entry);
   }
 
