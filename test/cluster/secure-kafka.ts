@@ -38,6 +38,10 @@ async function makeCertificates(cwd: string) {
   for (const name of ['broker', 'admin']) {
     await run(`openssl pkcs12 -export -in ${name}.pem -inkey ${name}.key -out ${name}.p12 -passout pass:${PASSWORD}`);
   }
+  const oldCiphers = '-certpbe PBE-SHA1-RC2-40 -legacy -name admin';
+  await run(
+    `openssl pkcs12 -export ${oldCiphers} -in admin.pem -inkey admin.key -out old.p12 -passout pass:${PASSWORD}`,
+  );
   const trust = `keytool -importcert -noprompt -file ca.pem -storepass ${PASSWORD}`;
   await Promise.all([
     run(`${trust} -keystore trust.jks -storetype JKS`),
@@ -54,7 +58,7 @@ export async function startSecureKafka() {
   const directory = await mkdtemp(join(tmpdir(), 'keylane-certificates-'));
   await makeCertificates(directory);
   const path = (name: string) => join(directory, name);
-  const [tls, mutual, saslTls, sasl] = await freePorts(4);
+  const [tls, mutual, saslTls, sasl, astray, nowhere] = await freePorts(6);
   const logins = (listener: string) => ({
     [`listener.name.${listener}.plain.sasl.jaas.config`]: `${MODULES}.plain.PlainLoginModule required user_admin="${PASSWORD}";`,
     [`listener.name.${listener}.scram-sha-256.sasl.jaas.config`]: `${MODULES}.scram.ScramLoginModule required;`,
@@ -69,6 +73,7 @@ export async function startSecureKafka() {
       { name: 'MUTUAL', protocol: 'SSL', port: mutual },
       { name: 'SASLTLS', protocol: 'SASL_SSL', port: saslTls },
       { name: 'SASL', protocol: 'SASL_PLAINTEXT', port: sasl },
+      { name: 'ASTRAY', protocol: 'PLAINTEXT', port: astray, advertisedPort: nowhere },
     ],
     formatArguments: [256, 512].flatMap((bits) => [
       '--add-scram',
@@ -95,7 +100,14 @@ export async function startSecureKafka() {
   const at = (port: number) => `127.0.0.1:${port}`;
   return {
     directory,
-    addresses: { plain: kafka.brokers[0], tls: at(tls), mutual: at(mutual), saslTls: at(saslTls), sasl: at(sasl) },
+    addresses: {
+      plain: kafka.brokers[0],
+      tls: at(tls),
+      mutual: at(mutual),
+      saslTls: at(saslTls),
+      sasl: at(sasl),
+      astray: at(astray),
+    },
     path,
     read: (name: string) => readFile(path(name), 'utf8'),
     write: (name: string, text: string) => writeFile(path(name), text).then(() => path(name)),

@@ -138,6 +138,7 @@ describeJava('a secured broker', () => {
       ['a malformed token', () => withToken(`${WRONG} x`), /refused the token/],
       ['a failing provider', () => withToken(() => Promise.reject(new Error('no role'))), /secret failed: no role/],
       ['a provider of objects', () => withToken(async () => ({ value: WRONG })), /must return the secret as text/],
+      ['a wrong advertised address', () => ({ brokers: at.astray }), /correct its advertised\.listeners/],
       ['no login', () => ({ brokers: at.sasl }), /seems to want a login/],
       ['a needless login', () => ({ ...wrongPassword('plain'), brokers: at.tls }), /takes no SASL login/],
       [
@@ -228,6 +229,7 @@ describeJava('a secured broker', () => {
 
     it.each([
       ['JKS stores', () => [...mutual(), store('truststore', 'trust.jks'), store('keystore', 'admin.jks')]],
+      ["Java 8's PKCS #12", () => [...mutual(), store('truststore', 'trust.p12'), store('keystore', 'old.p12')]],
       ['PKCS #12 stores', () => [...mutual(), store('truststore', 'trust.p12'), store('keystore', 'admin.p12')]],
       [
         'PEM on continued lines',
