@@ -1,29 +1,28 @@
 import { digestRows, hashOfDigest, isSameLongKey, LONG_KEY } from '../../traffic/key-digest.js';
 import { type Column, type Digests, NULL_CELL } from '../../traffic/record-batch.js';
 import { PADDING, viewOf } from '../../traffic/table.js';
+import { KeyIndex } from './key-index.js';
 import type { KeyCounts } from './types.js';
 
-// A slot is half a cache line: the key's digest, its id, its records, and its bytes as a double.
-// Finding and counting a short key therefore waits for memory once. That wait is most of what counting costs.
-const SLOT_WORDS = 8;
-/** Of a long key: where it starts in the arena. */
-const START = 2;
-/** The digest's last word, which is 0 in an empty slot. */
+// An entry is half a cache line: the key's digest, its records, its start in the arena, and its bytes as a double.
+// Entries lie in order of first appearance, so hot keys share their cache lines.
+// Key `id` has entry `id + 1`. Entry 0 has the digest of a null key, and takes those rows without a branch.
+const ENTRY_WORDS = 8;
+const LENGTH = 1;
 const LAST = 3;
-const ID = 4;
-const RECORDS = 5;
+const RECORDS = 4;
+const START = 5;
+/** In doubles. */
+const BYTES = 3;
 
-const FIRST_SLOT_BITS = 11;
-/** From this size on, memory counts for more than speed. */
-const LARGE_SLOT_BITS = 20;
-/** Up to this size a table stays in the cache: it needs no prefetching. */
-const CACHED_SLOT_BITS = 14;
-/** So many rows' slots are fetched together, and are still at hand when their turn comes. */
-const RUN_ROWS = 256;
+/** Up to so many keys a table stays in the cache: it needs no prefetching. */
+const CACHED_KEYS = 2 ** 10;
+/** So many rows' entries are fetched together, and are still at hand when their turn comes. */
+const RUN_ROWS = 512;
+const FIRST_ENTRIES = 2 ** 12;
+
 /** Pages that are never touched cost no memory, so a large step is cheaper than many copies. */
-const GROWTH = 8;
-
-const maxLoad = (bits: number): number => (bits <= CACHED_SLOT_BITS ? 0.25 : bits < LARGE_SLOT_BITS ? 0.5 : 0.75);
+const roomAbove = (length: number, longestStep: number): number => Math.min(32 * length, length + longestStep);
 
 function digestsOf(view: DataView, column: Column, rows: number): Digests {
   const digests = { words: new Int32Array(4 * rows), hashes: new Int32Array(rows) };
@@ -37,33 +36,42 @@ export function grown<T extends Uint8Array | Int32Array | Float64Array>(array: T
   return larger;
 }
 
-/** Large allocations start 16 bytes into a page. Leaving out 16 more keeps each slot within one cache line. */
-const newSlots = (bits: number): Int32Array => new Int32Array(4 + (SLOT_WORDS << bits)).subarray(4);
-const asDoubles = (slots: Int32Array): Float64Array =>
-  new Float64Array(slots.buffer, slots.byteOffset, slots.length / 2);
-const hashAt = (slots: Int32Array, slot: number): number =>
-  hashOfDigest(slots[slot], slots[slot + 1], slots[slot + 2], slots[slot + LAST]);
+/** Large allocations start 16 bytes into a page. Leaving out 16 more keeps each entry within one cache line. */
+const newEntries = (count: number): Int32Array => new Int32Array(4 + ENTRY_WORDS * count).subarray(4);
+const asDoubles = (entries: Int32Array): Float64Array =>
+  new Float64Array(entries.buffer, entries.byteOffset, entries.length / 2);
 
-/** Numbers distinct keys by their exact bytes, and sums their records. Everything is in typed arrays. */
+const hasDigest = (entries: Int32Array, at: number, words: Int32Array, from: number): boolean =>
+  ((entries[at] ^ words[from]) |
+    (entries[at | 1] ^ words[from | 1]) |
+    (entries[at | 2] ^ words[from | 2]) |
+    (entries[at | 3] ^ words[from | 3])) ===
+  0;
+
+/**
+ * Numbers distinct keys by their exact bytes, and sums their records. Everything is in typed arrays.
+ * Rows go through short loops a run at a time, because reads that do not depend on one another wait for memory together.
+ */
 export class KeyTable {
   count = 0;
   arena = new Uint8Array(2 ** 14);
-  offsets = new Int32Array(2 ** 10);
+  offsets = new Int32Array(FIRST_ENTRIES);
   /** While set, a new key gets -1 like a null one. */
   isClosed = false;
   turnedAway = 0;
   /** By row, for the batch last added. */
   ids = new Int32Array(0);
   hashes: Int32Array = new Int32Array(0);
-  /** The sum of what was prefetched, which keeps the compiler from leaving those reads out. */
+  /** What was prefetched, which keeps the compiler from leaving those reads out. */
   prefetched = 0;
   #words: Int32Array = new Int32Array(0);
-  #rowsAdded = 0;
   #arenaView = viewOf(this.arena);
-  /** A key's first slot is given by the top bits of its hash, so growing moves keys in order. */
-  #bits = FIRST_SLOT_BITS;
-  #slots = newSlots(FIRST_SLOT_BITS);
-  #doubles = asDoubles(this.#slots);
+  #entries = newEntries(FIRST_ENTRIES);
+  #doubles = asDoubles(this.#entries);
+  #hasLongKeys = false;
+  readonly #index = new KeyIndex();
+  /** The rows of a run whose guess was wrong. */
+  readonly #missed = new Int32Array(RUN_ROWS);
 
   get arenaBytes(): number {
     return this.offsets[this.count];
@@ -75,12 +83,16 @@ export class KeyTable {
     const { words, hashes } = column.digests ?? digestsOf(view, column, rows);
     this.#words = words;
     this.hashes = hashes;
-    this.#rowsAdded += rows;
     for (let from = 0; from < rows; from += RUN_ROWS) {
       const to = Math.min(rows, from + RUN_ROWS);
-      if (this.count + RUN_ROWS > maxLoad(this.#bits) * (1 << this.#bits)) this.#grow();
-      if (this.#bits > CACHED_SLOT_BITS) this.#prefetch(from, to);
-      this.#countRows(view, column, sizes, from, to);
+      this.#makeRoom(this.count + RUN_ROWS);
+      const isCached = this.count <= CACHED_KEYS;
+      if (!isCached) this.prefetched |= this.#index.prefetch(hashes, from, to);
+      this.#index.guess(hashes, from, to, this.ids);
+      if (!isCached) this.#prefetchEntries(from, to);
+      if (this.#hasLongKeys) this.#checkLongKeys(view, column.starts, from, to);
+      const misses = this.#countGuessed(sizes, from, to);
+      if (misses > 0) this.#countMissed(view, column, sizes, misses);
     }
     return this.ids;
   }
@@ -88,154 +100,177 @@ export class KeyTable {
   /** The sums by id. The keys themselves are shared with the table, not copied. */
   counts(): KeyCounts {
     const { count, arena, offsets } = this;
-    const [slots, doubles] = [this.#slots, this.#doubles];
-    const [records, bytes] = [new Float64Array(count + 1), new Float64Array(count + 1)];
-    for (let slot = 0; slot < slots.length; slot += SLOT_WORDS) {
-      // An empty slot writes to the spare place at the end. A branch here would be mispredicted half the time.
-      const id = slots[slot + ID] + count * (Math.clz32(slots[slot + LAST]) >> 5);
-      records[id] = slots[slot + RECORDS] >>> 0;
-      bytes[id] = doubles[(slot >> 1) + 3];
+    const entries = this.#entries;
+    const doubles = this.#doubles;
+    const records = new Float64Array(count);
+    const bytes = new Float64Array(count);
+    for (let id = 0, at = ENTRY_WORDS; id < count; id++, at += ENTRY_WORDS) {
+      records[id] = entries[at + RECORDS] >>> 0;
+      bytes[id] = doubles[(at >> 1) + BYTES];
     }
-    return { count, arena, offsets, records: records.subarray(0, count), bytes: bytes.subarray(0, count) };
+    return { count, arena, offsets, records, bytes };
   }
 
   forEachHash(visit: (hash: number, id: number) => void): void {
-    const slots = this.#slots;
-    for (let slot = 0; slot < slots.length; slot += SLOT_WORDS) {
-      if (slots[slot + LAST] !== 0) visit(hashAt(slots, slot), slots[slot + ID]);
-    }
+    for (let id = 0; id < this.count; id++) visit(this.#hashOf(id), id);
   }
 
   /** Keeps only the marked keys, and gives each old id's new one, or -1. */
   retain(isKept: Uint8Array): Int32Array {
-    const newIds = this.#compactArena(isKept);
-    const slots = this.#slots;
-    const lifted = new Int32Array(SLOT_WORDS);
-    // From an empty slot on, every key that is lifted finds its place at or before where it was.
-    let empty = 0;
-    while (slots[empty + LAST] !== 0) empty += SLOT_WORDS;
-    for (let step = 0; step < slots.length; step += SLOT_WORDS) {
-      const slot = (empty + step) & (slots.length - 1);
-      const stays = slots[slot + LAST] !== 0 && isKept[slots[slot + ID]] === 1;
-      for (let word = 0; word < SLOT_WORDS; word++) {
-        lifted[word] = slots[slot + word];
-        slots[slot + word] = 0;
-      }
-      if (!stays) continue;
-      lifted[ID] = newIds[lifted[ID]];
-      if (lifted[LAST] === LONG_KEY) lifted[START] = this.offsets[lifted[ID]];
-      this.#place(lifted, 0);
-    }
-    return newIds;
-  }
-
-  /** Reads that do not depend on one another wait for memory together. */
-  #prefetch(from: number, to: number): void {
-    const { hashes, arena } = this;
-    const slots = this.#slots;
-    const shift = 32 - this.#bits;
-    let sum = 0;
-    for (let row = from; row < to; row++) sum |= slots[((hashes[row] >>> shift) << 3) + LAST];
-    for (let row = from; row < to && sum === LONG_KEY; row++) {
-      const slot = (hashes[row] >>> shift) << 3;
-      this.prefetched |= arena[slots[slot + START] & (slots[slot + LAST] >> 31)];
-    }
-    this.prefetched |= sum >>> 24;
-  }
-
-  #countRows(view: DataView, { starts, ends }: Column, sizes: Float64Array, from: number, to: number): void {
-    const { ids, hashes } = this;
-    const slots = this.#slots;
-    const doubles = this.#doubles;
-    const shift = 32 - this.#bits;
-    const wrap = slots.length - 1;
-    const words = this.#words;
-    for (let row = from, at = 4 * from; row < to; row++, at += 4) {
-      const last = words[at + LAST];
-      ids[row] = NULL_CELL;
-      if (last === 0) continue;
-      let slot = (hashes[row] >>> shift) << 3;
-      for (; ; slot = (slot + SLOT_WORDS) & wrap) {
-        const found = slots[slot + LAST];
-        if (((found ^ last) | (slots[slot] ^ words[at]) | (slots[slot + 1] ^ words[at + 1])) === 0) {
-          const third = slots[slot + START];
-          if (
-            last === LONG_KEY
-              ? isSameLongKey(this.#arenaView, third, view, starts[row], words[at + 1])
-              : third === words[at + 2]
-          )
-            break;
-        } else if (found === 0) {
-          if (this.isClosed) slot = -1;
-          else this.#insert(slot, at, view, starts[row], ends[row] - starts[row]);
-          break;
-        }
-      }
-      if (slot < 0) this.turnedAway++;
-      else {
-        ids[row] = slots[slot + ID];
-        slots[slot + RECORDS] = (slots[slot + RECORDS] + 1) | 0;
-        doubles[(slot >> 1) + 3] += sizes[row];
-      }
-    }
-  }
-
-  #insert(slot: number, at: number, view: DataView, start: number, length: number): void {
-    const slots = this.#slots;
-    const digests = this.#words;
-    const id = this.count++;
-    const free = this.offsets[id];
-    if (id + 1 === this.offsets.length || free + length + PADDING > this.arena.length)
-      this.#growKeys(free + length + PADDING);
-    const arena = this.#arenaView;
-    for (let byte = 0; byte < length; byte += 4) arena.setInt32(free + byte, view.getInt32(start + byte, true), true);
-    this.offsets[id + 1] = free + length;
-    slots[slot] = digests[at];
-    slots[slot + 1] = digests[at + 1];
-    slots[slot + START] = digests[at + LAST] === LONG_KEY ? free : digests[at + 2];
-    slots[slot + LAST] = digests[at + LAST];
-    slots[slot + ID] = id;
-  }
-
-  #growKeys(arenaBytes: number): void {
-    if (this.count === this.offsets.length) this.offsets = grown(this.offsets, GROWTH * this.count);
-    if (arenaBytes <= this.arena.length) return;
-    this.arena = grown(this.arena, Math.min(GROWTH * arenaBytes, arenaBytes + 2 ** 27));
-    this.#arenaView = viewOf(this.arena);
-  }
-
-  #grow(): void {
-    const old = this.#slots;
-    const isMostlyNewKeys = this.count > this.#rowsAdded / 2;
-    this.#bits += this.#bits <= CACHED_SLOT_BITS || (isMostlyNewKeys && this.#bits < LARGE_SLOT_BITS) ? 2 : 1;
-    this.#slots = newSlots(this.#bits);
-    this.#doubles = asDoubles(this.#slots);
-    // Writing first gives each page in one fault. Reading first would take two.
-    this.#slots.fill(0);
-    for (let slot = 0; slot < old.length; slot += SLOT_WORDS) if (old[slot + LAST] !== 0) this.#place(old, slot);
-  }
-
-  #place(source: Int32Array, from: number): void {
-    const slots = this.#slots;
-    let slot = (hashAt(source, from) >>> (32 - this.#bits)) << 3;
-    while (slots[slot + LAST] !== 0) slot = (slot + SLOT_WORDS) & (slots.length - 1);
-    for (let word = 0; word < SLOT_WORDS; word++) slots[slot + word] = source[from + word];
-  }
-
-  #compactArena(isKept: Uint8Array): Int32Array {
     const { arena, offsets, count } = this;
+    const entries = this.#entries;
     const newIds = new Int32Array(count).fill(NULL_CELL);
     let kept = 0;
     for (let id = 0, start = 0, free = 0; id < count; id++) {
       const end = offsets[id + 1];
       if (isKept[id]) {
-        for (let at = start; at < end; at++) arena[free++] = arena[at];
-        offsets[kept + 1] = free;
         newIds[id] = kept++;
+        for (let word = 0; word < ENTRY_WORDS; word++) {
+          entries[ENTRY_WORDS * kept + word] = entries[ENTRY_WORDS * (id + 1) + word];
+        }
+        entries[ENTRY_WORDS * kept + START] = free;
+        for (let at = start; at < end; at++) arena[free++] = arena[at];
+        offsets[kept] = free;
       }
       start = end;
     }
     this.count = kept;
+    this.#reindex(kept);
     return newIds;
+  }
+
+  #prefetchEntries(from: number, to: number): void {
+    const { ids, arena } = this;
+    const entries = this.#entries;
+    let sum = 0;
+    for (let row = from; row < to; row++) sum |= entries[(ids[row] + 1) << 3];
+    if (this.#hasLongKeys) for (let row = from; row < to; row++) sum |= arena[entries[((ids[row] + 1) << 3) | START]];
+    this.prefetched |= sum >>> 24;
+  }
+
+  /** A long key's digest is only a hash, so a guess stands only if the bytes agree too. */
+  #checkLongKeys(view: DataView, starts: Int32Array, from: number, to: number): void {
+    const { ids } = this;
+    const words = this.#words;
+    for (let row = from; row < to; row++) {
+      if (words[(row << 2) | LAST] === LONG_KEY && !this.#isKeyOf(ids[row], row, view, starts[row])) {
+        ids[row] = NULL_CELL;
+      }
+    }
+  }
+
+  /** Gives the number of rows that it left in `#missed`. */
+  #countGuessed(sizes: Float64Array, from: number, to: number): number {
+    const { ids } = this;
+    const entries = this.#entries;
+    const doubles = this.#doubles;
+    const words = this.#words;
+    const missed = this.#missed;
+    let misses = 0;
+    for (let row = from; row < to; row++) {
+      const at = (ids[row] + 1) << 3;
+      // Written for every row, so that the first miss after a long quiet finds the code compiled for it.
+      missed[misses] = row;
+      const next = (misses + 1) | 0;
+      if (hasDigest(entries, at, words, row << 2)) {
+        entries[at | RECORDS] = (entries[at | RECORDS] + 1) | 0;
+        doubles[(at >> 1) | BYTES] += sizes[row];
+      } else misses = next;
+    }
+    return misses;
+  }
+
+  #countMissed(view: DataView, { starts, ends }: Column, sizes: Float64Array, misses: number): void {
+    const { ids, hashes } = this;
+    const index = this.#index;
+    const entries = this.#entries;
+    const doubles = this.#doubles;
+    for (let miss = 0; miss < misses; miss++) {
+      const row = this.#missed[miss];
+      const start = starts[row];
+      ids[row] = NULL_CELL;
+      if (start < 0) continue;
+      const hash = hashes[row];
+      let slot = index.seek(hash, index.homeOf(hash));
+      let id = index.idAt(slot);
+      while (id >= 0 && !this.#isKeyOf(id, row, view, start)) {
+        slot = index.seek(hash, slot + 1);
+        id = index.idAt(slot);
+      }
+      if (id < 0 && this.isClosed) {
+        this.turnedAway++;
+        continue;
+      }
+      if (id < 0) {
+        id = this.#append(row, view, start, ends[row] - start);
+        index.set(slot, hash, id);
+      }
+      ids[row] = id;
+      const at = (id + 1) << 3;
+      entries[at | RECORDS] = (entries[at | RECORDS] + 1) | 0;
+      doubles[(at >> 1) | BYTES] += sizes[row];
+    }
+  }
+
+  #isKeyOf(id: number, row: number, view: DataView, start: number): boolean {
+    const entries = this.#entries;
+    const at = (id + 1) << 3;
+    if (!hasDigest(entries, at, this.#words, row << 2)) return false;
+    return (
+      entries[at | LAST] !== LONG_KEY ||
+      isSameLongKey(this.#arenaView, entries[at | START], view, start, entries[at | LENGTH])
+    );
+  }
+
+  #append(row: number, view: DataView, start: number, length: number): number {
+    const entries = this.#entries;
+    const words = this.#words;
+    const id = this.count++;
+    const free = this.offsets[id];
+    if (free + length + PADDING > this.arena.length) this.#growArena(free + length + PADDING);
+    const arena = this.#arenaView;
+    const at = (id + 1) << 3;
+    // A short key's digest starts with its bytes, which spares a read of text that another core has in its cache.
+    for (let word = 0; word <= LAST; word++) {
+      const value = words[(row << 2) | word];
+      entries[at | word] = value;
+      arena.setInt32(free + 4 * word, value, true);
+    }
+    if (entries[at | LAST] === LONG_KEY) {
+      this.#hasLongKeys = true;
+      for (let byte = 0; byte < length; byte += 4) arena.setInt32(free + byte, view.getInt32(start + byte, true), true);
+    }
+    entries[at | RECORDS] = 0;
+    entries[at | START] = free;
+    this.#doubles[(at >> 1) | BYTES] = 0;
+    this.offsets[id + 1] = free + length;
+    return id;
+  }
+
+  #growArena(bytes: number): void {
+    this.arena = grown(this.arena, roomAbove(bytes, 2 ** 27));
+    this.#arenaView = viewOf(this.arena);
+  }
+
+  #makeRoom(keys: number): void {
+    if (keys > this.#index.room) this.#reindex(keys);
+    if (keys < this.offsets.length) return;
+    this.offsets = grown(this.offsets, roomAbove(this.offsets.length, 2 ** 22));
+    const entries = newEntries(this.offsets.length);
+    entries.set(this.#entries);
+    this.#entries = entries;
+    this.#doubles = asDoubles(entries);
+  }
+
+  #reindex(room: number): void {
+    const index = this.#index;
+    index.clear(room);
+    for (let id = 0; id < this.count; id++) index.add(this.#hashOf(id), id);
+  }
+
+  #hashOf(id: number): number {
+    const entries = this.#entries;
+    const at = (id + 1) << 3;
+    return hashOfDigest(entries[at], entries[at | 1], entries[at | 2], entries[at | 3]);
   }
 }

@@ -1,4 +1,4 @@
-import { seededRandom } from '../../random.js';
+import { type Random, seededRandom } from '../../random.js';
 import type { RecordBatch } from '../../traffic/record-batch.js';
 import { MAX_SAMPLED_ROWS } from './limits.js';
 import type { RowSample } from './types.js';
@@ -12,8 +12,7 @@ export class RowSampler {
   readonly #partitions: Int32Array | undefined;
   readonly #random = seededRandom(1);
   #rate = 1;
-  /** Rows to pass before the next is taken. */
-  #gap = 0;
+  #drawn = new Int32Array(0);
 
   constructor(
     candidates: number,
@@ -25,20 +24,22 @@ export class RowSampler {
     this.#partitions = hasPartitions ? new Int32Array(maxRows) : undefined;
   }
 
-  add({ count: rows, timesMs, partitions }: RecordBatch, ids: readonly Int32Array[]): void {
-    const { keyIds } = this;
-    let row = this.#gap;
-    for (; row < rows; row += 1 + this.#nextGap()) {
-      if (this.count === this.maxRows) {
-        this.#halve();
-        if (this.#random() < 0.5 || this.count === this.maxRows) continue;
-      }
-      const at = this.count++;
-      for (let candidate = 0; candidate < ids.length; candidate++) keyIds[candidate][at] = ids[candidate][row];
-      this.#timesMs[at] = timesMs ? timesMs[row] : Number.NaN;
-      if (this.#partitions) this.#partitions[at] = partitions && partitions[row] >= 0 ? partitions[row] : -1;
+  add({ count, timesMs, partitions }: RecordBatch, ids: readonly Int32Array[]): void {
+    let rows = this.#draw(count, this.#rate);
+    while (this.count + rows.length > this.maxRows) {
+      this.#halve();
+      rows = this.#draw(count, this.#rate);
     }
-    this.#gap = row - rows;
+    const first = this.count;
+    for (let candidate = 0; candidate < ids.length; candidate++) {
+      gatherIntegers(ids[candidate], rows, this.keyIds[candidate], first);
+    }
+    if (timesMs) gatherDoubles(timesMs, rows, this.#timesMs, first);
+    else this.#timesMs.fill(Number.NaN, first, first + rows.length);
+    for (let at = 0; this.#partitions && at < rows.length; at++) {
+      this.#partitions[first + at] = partitions && partitions[rows[at]] >= 0 ? partitions[rows[at]] : -1;
+    }
+    this.count += rows.length;
   }
 
   idsOf(candidate: number): Int32Array {
@@ -50,23 +51,36 @@ export class RowSampler {
     return { count, timesMs: this.#timesMs.subarray(0, count), partitions: this.#partitions?.subarray(0, count) };
   }
 
-  #nextGap(): number {
-    return this.#rate === 1 ? 0 : (Math.log(1 - this.#random()) / Math.log(1 - this.#rate)) | 0;
+  /** The result lasts until the next draw. */
+  #draw(rows: number, rate: number): Int32Array {
+    if (this.#drawn.length < rows) this.#drawn = new Int32Array(2 * rows);
+    return this.#drawn.subarray(0, draw(this.#drawn, rows, rate, this.#random));
   }
 
   #halve(): void {
-    const kept = new Int32Array(this.count);
-    let count = 0;
-    for (let row = 0; row < kept.length; row++) {
-      kept[count] = row;
-      count += (2 * this.#random()) | 0;
-    }
-    for (const values of [this.#timesMs, this.#partitions, ...this.keyIds]) if (values) gather(values, kept, count);
-    this.count = count;
+    const kept = this.#draw(this.count, 0.5);
+    for (const values of [this.#partitions, ...this.keyIds]) if (values) gatherIntegers(values, kept, values, 0);
+    gatherDoubles(this.#timesMs, kept, this.#timesMs, 0);
+    this.count = kept.length;
     this.#rate /= 2;
   }
 }
 
-function gather(values: Int32Array | Float64Array, rows: Int32Array, count: number): void {
-  for (let at = 0; at < count; at++) values[at] = values[rows[at]];
+/** Takes each row by chance, without a branch to mispredict. Gives how many it took. */
+function draw(drawn: Int32Array, rows: number, rate: number, random: Random): number {
+  let count = 0;
+  for (let row = 0; row < rows; row++) {
+    drawn[count] = row;
+    count += (random() + rate) | 0;
+  }
+  return count;
+}
+
+// One function for both kinds of array would have to ask which it has at every element.
+function gatherIntegers(values: Int32Array, rows: Int32Array, target: Int32Array, first: number): void {
+  for (let at = 0; at < rows.length; at++) target[first + at] = values[rows[at]];
+}
+
+function gatherDoubles(values: Float64Array, rows: Int32Array, target: Float64Array, first: number): void {
+  for (let at = 0; at < rows.length; at++) target[first + at] = values[rows[at]];
 }
