@@ -1,4 +1,5 @@
-import { KeylaneError, messageOf } from '../errors.js';
+import { KeylaneError } from '../errors.js';
+import { fileProblem } from '../file-problem.js';
 
 /** A fault in the input. It is plain data, since it may cross from a thread that does not know its place in the file. */
 export interface Problem {
@@ -23,5 +24,5 @@ export function unreadable(input: string, reason: string, cause?: unknown): Keyl
 export function fileError(path: string, error: unknown): Error {
   const { code } = error as NodeJS.ErrnoException;
   if (code === 'ENOENT') return unreadable(path, 'there is no such file. Check the path.', error);
-  return unreadable(path, code === 'EACCES' ? 'permission was denied.' : `${messageOf(error)}.`, error);
+  return unreadable(path, `${fileProblem(error)}.`, error);
 }

@@ -1,8 +1,9 @@
 import { parse as parseCsv } from 'csv-parse/sync';
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { KeylaneError } from '../../src/errors.js';
 import { parseTime, TimeReader } from '../../src/traffic/fields/times.js';
+import { JsonScanner } from '../../src/traffic/json/scanner.js';
 import { Table, viewOf } from '../../src/traffic/table.js';
 import { BlockParser } from '../../src/traffic/text/block-parser.js';
 import { BlockReader } from '../../src/traffic/text/block-reader.js';
@@ -110,6 +111,51 @@ describe('the JSON scanner, against JSON.parse', () => {
       else expect(() => JSON.parse(damaged)).toThrow();
     });
     fc.assert(property, runs(6000));
+  });
+
+  describe('with code written for the shape of a large input', () => {
+    // An object that is wanted both whole and by its members is never given such code.
+    const paths = ['a.a.é', 'a.b', 'b', 'é', 'customer_id'];
+    function outcomeOf(text: string, isOfLargeInput: boolean, isLast = true) {
+      const table = new Table(paths.length, 4);
+      // What an earlier block left must not show through.
+      table.cells.fill(1);
+      const end = table.reserve(3 * text.length).write(text);
+      const block = { end, isLast, maxRows: 1e6, isOfLargeInput };
+      const result = new BlockParser(layout, jobFor(paths)).parse(table, block);
+      return { ...result, rows: rowsOf(table), sizes: [...table.numbers.subarray(0, table.count)] };
+    }
+
+    it('gives the same rows, sizes, lines and faults as without', () => {
+      const changes = fc.array(fc.option(edits([...'{}[]",:\\ 01-.eEtunl\n\r\0é', 'null']), { freq: 2 }), {
+        maxLength: 4,
+      });
+      const gaps = fc.constantFrom('\n', '\r\n', '\r', ',\n  ', '');
+      const property = fc.property(
+        documents,
+        documents,
+        changes,
+        gaps,
+        fc.boolean(),
+        (text, other, all, gap, isLast) => {
+          const nulled = text.replace(/(?<=: ?)(?:"[^"\\]*"|\d+)/, 'null');
+          const damaged = all.map((each) => (each ? edited(gap + text, each) : gap + text)).join('');
+          const input = [text, text, text, nulled, other, text].join(gap) + damaged;
+          expect(outcomeOf(input, true, isLast)).toEqual(outcomeOf(input, false, isLast));
+        },
+      );
+      fc.assert(property, runs(3000));
+    });
+
+    it('leaves few records to the scanner, even after the shape has changed', () => {
+      const scans = vi.spyOn(JsonScanner.prototype, 'scanObject');
+      const first = '{"a":{"b":"x"},"c":1}\n'.repeat(10);
+      const text =
+        first + '{"customer_id":"c","n":-1.5,"list":[{}]}\n{"customer_id":null,"n":2,"list":"\\n"}\n'.repeat(5000);
+      expect(outcomeOf(text, true).rows).toHaveLength(10_010);
+      expect(scans.mock.calls.length).toBeLessThan(1100);
+      scans.mockRestore();
+    });
   });
 
   it('gives the same rows, or names the same line, wherever blocks are cut', async () => {
@@ -251,4 +297,14 @@ it('reads ISO times as Date.parse does, by the quick way and the general one', (
     },
   );
   fc.assert(property, runs(1000));
+});
+
+it('reads a damaged ISO time by the quick way as by the general one', () => {
+  const [reader, intact] = [new TimeReader(undefined), '2024-02-29T23:59:59.999Z'];
+  for (let at = 16; at < intact.length; at++) {
+    for (let byte = 0; byte < 256; byte++) {
+      const bytes = Buffer.from(intact).fill(byte, at, at + 1);
+      expect(reader.read(bytes, viewOf(bytes), 0, bytes.length), `${bytes}`).toBe(parseTime(`${bytes}`));
+    }
+  }
 });

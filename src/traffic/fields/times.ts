@@ -2,6 +2,9 @@ import type { DateOrder } from '../types.js';
 
 const DAY_MS = 86_400_000;
 const LONGEST_TIME = 80;
+const SHORTEST_ISO = '2024-01-31T09:30:00'.length;
+/** A whole number, unlike NaN, and further from zero than any zone. */
+const NOT_ISO = 1_000_000_000;
 /** The end of the year 9999. */
 const LATEST_MS = 253_402_300_800_000;
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
@@ -101,17 +104,34 @@ export class TimeReader {
     readonly isEpochMs = false,
   ) {}
 
+  /** Kept short, so that it is inlined and its result needs no box. */
   read(bytes: Buffer, view: DataView, start: number, end: number): number {
-    const ms =
-      bytes[start + 4] === 0x2d ? this.#readIso(bytes, view, start, end) : readEpoch(bytes, start, end, this.isEpochMs);
+    if (end - start >= SHORTEST_ISO && bytes[start + 16] === 0x3a) {
+      if (view.getFloat64(start, true) !== this.#firstHalf || view.getFloat64(start + 8, true) !== this.#secondHalf) {
+        this.#enterMinute(bytes, view, start);
+      }
+      const restMs = afterMinuteMs(bytes, view, start + 16, end);
+      if (restMs !== NOT_ISO && !Number.isNaN(this.#minuteMs)) return this.#minuteMs + restMs;
+    }
+    return +this.#readOther(bytes, start, end);
+  }
+
+  #readOther(bytes: Buffer, start: number, end: number): number {
+    const ms = readEpoch(bytes, start, end, this.isEpochMs);
     if (!Number.isNaN(ms) || end - start > LONGEST_TIME) return ms;
     const text = bytes.toString('utf8', start, end);
     if (text !== this.#text) [this.#text, this.#textMs] = [text, parseTime(text, this.order)];
     return this.#textMs;
   }
 
+  #enterMinute(bytes: Buffer, view: DataView, start: number): void {
+    this.#firstHalf = view.getFloat64(start, true);
+    this.#secondHalf = view.getFloat64(start + 8, true);
+    this.#minuteMs = this.#readMinute(bytes, start);
+  }
+
   #readMinute(bytes: Buffer, start: number): number {
-    const isShaped = bytes[start + 7] === 0x2d && bytes[start + 13] === 0x3a;
+    const isShaped = bytes[start + 4] === 0x2d && bytes[start + 7] === 0x2d && bytes[start + 13] === 0x3a;
     if (!isShaped || (bytes[start + 10] !== 0x54 && bytes[start + 10] !== 0x20)) return Number.NaN;
     const year = 100 * twoDigits(bytes, start) + twoDigits(bytes, start + 2);
     const month = twoDigits(bytes, start + 5);
@@ -124,31 +144,38 @@ export class TimeReader {
     }
     return this.#dateMs + clockMs(twoDigits(bytes, start + 11), twoDigits(bytes, start + 14), 0);
   }
+}
 
-  #readIso(bytes: Buffer, view: DataView, start: number, end: number): number {
-    if (end - start < 19 || bytes[start + 16] !== 0x3a) return Number.NaN;
-    const firstHalf = view.getFloat64(start, true);
-    const secondHalf = view.getFloat64(start + 8, true);
-    if (firstHalf !== this.#firstHalf || secondHalf !== this.#secondHalf) {
-      this.#firstHalf = firstHalf;
-      this.#secondHalf = secondHalf;
-      this.#minuteMs = this.#readMinute(bytes, start);
-    }
-    let ms = this.#minuteMs + clockMs(0, 0, twoDigits(bytes, start + 17));
-    let at = start + 19;
-    if (at < end && bytes[at] === 0x2e) {
-      let fraction = 0;
-      for (at++; at < end && (bytes[at] - 0x30) >>> 0 <= 9; at++) {
-        if (at < start + 23) fraction = 10 * fraction + (bytes[at] - 0x30);
-      }
-      for (let missing = start + 23 - at; missing > 0; missing--) fraction *= 10;
-      ms += fraction;
-    }
-    if (at === end || (at + 1 === end && bytes[at] === 0x5a)) return ms;
-    if (at + 6 !== end || bytes[at + 3] !== 0x3a) return Number.NaN;
-    const zoneMs = clockMs(twoDigits(bytes, at + 1), twoDigits(bytes, at + 4), 0);
-    return bytes[at] === 0x2b ? ms - zoneMs : bytes[at] === 0x2d ? ms + zoneMs : Number.NaN;
+/** What an ISO time adds to its minute, from the colon before its seconds on. */
+function afterMinuteMs(bytes: Buffer, view: DataView, colon: number, end: number): number {
+  if (end - colon !== 8) return anyAfterMinuteMs(bytes, colon, end);
+  // The usual `:59.999Z`, as two words that this leaves with a digit's value or a zero in each byte.
+  const seconds = view.getInt32(colon, true) ^ 0x2e30303a;
+  const ms = view.getInt32(colon + 4, true) ^ 0x5a303030;
+  if (((seconds | (seconds + 0x7f767a7f) | ms | (ms + 0x7f767676)) & 0x80808080) !== 0) {
+    return anyAfterMinuteMs(bytes, colon, end);
   }
+  const fraction = 100 * (ms & 0xff) + 10 * ((ms >> 8) & 0xff) + (ms >> 16);
+  return 10_000 * ((seconds >> 8) & 0xff) + 1000 * (seconds >> 16) + fraction;
+}
+
+function anyAfterMinuteMs(bytes: Buffer, colon: number, end: number): number {
+  let ms = clockMs(0, 0, twoDigits(bytes, colon + 1));
+  let at = colon + 3;
+  if (at < end && bytes[at] === 0x2e) {
+    let fraction = 0;
+    for (at++; at < end && (bytes[at] - 0x30) >>> 0 <= 9; at++) {
+      if (at < colon + 7) fraction = 10 * fraction + (bytes[at] - 0x30);
+    }
+    for (let missing = colon + 7 - at; missing > 0; missing--) fraction *= 10;
+    ms += fraction;
+  }
+  if (at !== end && (at + 1 !== end || bytes[at] !== 0x5a)) {
+    if (at + 6 !== end || bytes[at + 3] !== 0x3a) return NOT_ISO;
+    const zoneMs = clockMs(twoDigits(bytes, at + 1), twoDigits(bytes, at + 4), 0);
+    ms += bytes[at] === 0x2b ? -zoneMs : bytes[at] === 0x2d ? zoneMs : Number.NaN;
+  }
+  return Number.isNaN(ms) ? NOT_ISO : ms | 0;
 }
 
 /** Leaves the lengths that could also be a compact date or a spreadsheet's number to `parseTime`. */

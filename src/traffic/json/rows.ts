@@ -4,6 +4,7 @@ import type { Problem } from '../problem.js';
 import type { Table } from '../table.js';
 import { countLines } from '../text/characters.js';
 import type { Block, JsonLayout, Parsed, RowParser } from '../text/layout.js';
+import { Predictor } from './predictor.js';
 import { JsonScanner } from './scanner.js';
 
 /** What else may stand between records: a joined file's mark, a comment, a Markdown fence, the console consumer's last line. */
@@ -13,12 +14,14 @@ const LONGEST_FILLER = 4096;
 /** Reads objects that follow one another, on lines of their own or not, or that stand in an array. */
 export class JsonRows implements RowParser {
   readonly #scanner: JsonScanner;
+  readonly #predictor: Predictor;
 
   constructor(
     readonly layout: JsonLayout,
     wanted: Wanted,
   ) {
     this.#scanner = new JsonScanner(wanted);
+    this.#predictor = new Predictor(this.#scanner);
   }
 
   parse(table: Table, block: Block): Parsed {
@@ -26,14 +29,17 @@ export class JsonRows implements RowParser {
     const { json } = scanner;
     const { bytes } = table;
     const { end, maxRows } = block;
+    const predictor = block.isOfLargeInput ? this.#predictor : undefined;
     json.use(bytes);
+    let lastEnd = -1;
     let at = json.skipSpace(0);
     while (at < end && table.count < maxRows) {
       const { lines } = json;
       const row = table.count;
       if (row === table.capacity) table.reserveRows(row + 1);
+      const trace = predictor?.isLearning && lastEnd >= 0 ? [] : undefined;
       let next: number;
-      if (bytes[at] === 0x7b) next = scanner.scanObject(table, row, at);
+      if (bytes[at] === 0x7b) next = scanner.scanObject(table, row, at, trace);
       else if (bytes[at] === 0x6e) {
         // The console consumer prints a tombstone as `null`.
         scanner.clearRow(table, row);
@@ -49,7 +55,9 @@ export class JsonRows implements RowParser {
       if (next < 0) return { consumed: at, lines, problem: this.#problem(bytes, block, at, ~next, lines) };
       table.numbers[row] = next - at;
       table.count = row + 1;
-      at = json.skipSpace(next);
+      if (trace?.length) predictor?.learn(bytes.subarray(lastEnd, at + 1), trace);
+      lastEnd = predictor ? predictor.follow(table, next, maxRows) : next;
+      at = json.skipSpace(lastEnd);
     }
     return { consumed: at, lines: json.lines };
   }

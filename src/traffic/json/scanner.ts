@@ -4,6 +4,7 @@ import type { Table } from '../table.js';
 import { putCompacted, putUnescaped } from './cells.js';
 import { type Place, Shapes, type Step } from './shapes.js';
 import { JsonSyntax, plainTextEnd, skipNumber } from './syntax.js';
+import type { Traced, ValueKind } from './template.js';
 
 const QUOTE = 0x22;
 const OPEN_OBJECT = 0x7b;
@@ -12,21 +13,21 @@ const OPEN_OBJECT = 0x7b;
 export class JsonScanner {
   readonly json = new JsonSyntax();
   readonly #shapes: Shapes;
-  readonly #columns: Int32Array;
+  readonly columns: Int32Array;
 
   constructor(wanted: Wanted) {
     this.#shapes = new Shapes(wanted);
-    this.#columns = Int32Array.from(new Set(wanted.map(([, column]) => column)));
+    this.columns = Int32Array.from(new Set(wanted.map(([, column]) => column)));
   }
 
   clearRow(table: Table, row: number): void {
-    const columns = this.#columns;
+    const { columns } = this;
     const { cells, capacity } = table;
     for (let i = 0; i < columns.length; i++) cells[2 * columns[i] * capacity + row] = NULL_CELL;
   }
 
   /** Fills a row from the object whose brace is at `start`. Gives its end, or `~position` of the fault. */
-  scanObject(table: Table, row: number, start: number): number {
+  scanObject(table: Table, row: number, start: number, trace?: Traced[]): number {
     const { json } = this;
     const { bytes, view } = json;
     this.clearRow(table, row);
@@ -42,34 +43,50 @@ export class JsonScanner {
       }
       at = (at + step.length) | 0;
       if (step.lines !== 0) json.lines += step.lines;
+      trace?.push({ step });
       if (step.to === undefined) return at;
       place = step.to;
       if (step.closes) continue;
 
       if (bytes[at] <= 0x20) at = json.skipSpace(at);
-      const first = bytes[at];
-      const { column } = place;
-      let end: number;
-      if (first === QUOTE) {
-        end = plainTextEnd(view, at + 1);
-        if (bytes[end] === QUOTE) {
-          if (column >= 0) table.set(column, row, at + 1, end);
-          end = (end + 1) | 0;
-        } else {
-          end = json.skipRestOfString(end);
-          if (end >= 0 && column >= 0) putUnescaped(table, column, row, at + 1, end - 1);
-        }
-      } else if (first <= 0x39 && first >= 0x30) {
-        end = skipNumber(bytes, view, at);
-        if (column >= 0) table.set(column, row, at, end);
-      } else if (first === OPEN_OBJECT && place.inside !== undefined) {
-        if (column >= 0) this.#keepEntered(table, row, place, at);
+      if (trace) trace[trace.length - 1].kind = this.#kindAt(place, at);
+      if (bytes[at] === OPEN_OBJECT && place.inside !== undefined) {
+        if (place.column >= 0) this.#keepEntered(table, row, place, at);
         place = place.inside;
-        end = at + 1;
-      } else end = this.#scanOther(table, row, place, at);
-      if (end < 0) return end;
-      at = end;
+        at++;
+      } else at = this.scanValue(table, row, place, at);
+      if (at < 0) return at;
     }
+  }
+
+  /** Passes the value whose first byte is at `start`, and keeps it if it is wanted. */
+  scanValue(table: Table, row: number, place: Place, start: number): number {
+    const { json } = this;
+    const { bytes, view } = json;
+    const { column } = place;
+    const first = bytes[start];
+    if (first === QUOTE) {
+      const stop = plainTextEnd(view, start + 1);
+      if (bytes[stop] === QUOTE) {
+        if (column >= 0) table.set(column, row, start + 1, stop);
+        return (stop + 1) | 0;
+      }
+      const end = json.skipRestOfString(stop);
+      if (end >= 0 && column >= 0) putUnescaped(table, column, row, start + 1, end - 1);
+      return end;
+    }
+    if (first > 0x39 || first < 0x30) return this.#scanOther(table, row, place, start);
+    const end = skipNumber(bytes, view, start);
+    if (column >= 0) table.set(column, row, start, end);
+    return end;
+  }
+
+  #kindAt({ inside }: Place, start: number): ValueKind {
+    const { bytes, view } = this.json;
+    const first = bytes[start];
+    if (first === QUOTE) return bytes[plainTextEnd(view, start + 1)] === QUOTE ? 'text' : 'other';
+    if (first === OPEN_OBJECT && inside) return 'entered';
+    return first === 0x2d || (first >= 0x30 && first <= 0x39) ? 'number' : 'other';
   }
 
   /** For an object that is wanted both whole and by its members. */

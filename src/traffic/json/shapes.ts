@@ -48,7 +48,8 @@ export class Step {
   /** From eight bytes on: the first and the last eight as doubles. JSON has no zero bytes, so equal means the same. */
   readonly head: number = 0.5;
   readonly tail: number = 0.5;
-  readonly #text: DataView;
+  readonly text: Buffer;
+  readonly #view: DataView;
 
   constructor(
     text: Buffer,
@@ -61,7 +62,8 @@ export class Step {
     padded.set(text);
     const view = viewOf(padded);
     this.length = length;
-    this.#text = view;
+    this.text = Buffer.from(padded.buffer, 0, length);
+    this.#view = view;
     this.low = view.getInt32(0, true);
     this.high = view.getInt32(4, true);
     this.lowMask = length >= 4 ? -1 : (1 << (8 * length)) - 1;
@@ -80,7 +82,7 @@ export class Step {
     }
     if (view.getFloat64(at, true) !== this.head) return false;
     for (let i = 8; i < length - 8; i += 8)
-      if (view.getFloat64(at + i, true) !== this.#text.getFloat64(i, true)) return false;
+      if (view.getFloat64(at + i, true) !== this.#view.getFloat64(i, true)) return false;
     return view.getFloat64(at + length - 8, true) === this.tail;
   }
 }

@@ -12,6 +12,8 @@ import { ParserPool, type Task } from './parser-pool.js';
 const BLOCK_BYTES = 2 ** 19;
 /** A thread takes about as long to start as this much takes to parse. */
 const THREADS_FROM_BYTES = 24 * 2 ** 20;
+/** Compiling code for an input's shape takes about as long as it saves on this much. */
+const LARGE_FROM_BYTES = 128 * 2 ** 20;
 /** Past this share of blocks cut within a record, parsing ahead wastes more than it gains. */
 const MAX_MISCUT_SHARE = 0.1;
 
@@ -88,11 +90,15 @@ export class BlockReader {
     }
   }
 
+  get #expectedBytes(): number {
+    const { size, position, fraction } = this.source;
+    return size ?? position / (fraction || 1);
+  }
+
   #poolIfWorthIt(): ParserPool | undefined {
-    const { source, layout } = this;
+    const { layout } = this;
     const cutsAtRecords = layout.kind === 'csv' || (layout.kind === 'json' && layout.hasRecordPerLine);
-    const expectedBytes = source.size ?? source.position / (source.fraction || 1);
-    if (cutsAtRecords && expectedBytes >= THREADS_FROM_BYTES) this.#pool ??= new ParserPool(layout, this.job);
+    if (cutsAtRecords && this.#expectedBytes >= THREADS_FROM_BYTES) this.#pool ??= new ParserPool(layout, this.job);
     return this.#pool;
   }
 
@@ -101,13 +107,14 @@ export class BlockReader {
     table.clear();
     const bytes = table.reserve(this.#blockBytes);
     this.#blocks++;
+    const common = { maxRows: ALL_ROWS, isOfLargeInput: this.#expectedBytes >= LARGE_FROM_BYTES };
     const unread = this.source.passLines(this.#blockBytes);
-    if (unread) return { table, block: { end: unread.length, isLast: false, maxRows: ALL_ROWS, unread } };
+    if (unread) return { table, block: { end: unread.length, isLast: false, unread, ...common } };
     const length = await this.source.read(bytes, this.#blockBytes);
     this.#isAtEnd = length < this.#blockBytes || (await this.source.peek(1)).length === 0;
     const end = this.#isAtEnd ? length : afterLastLine(bytes, length) || withoutFinalCr(bytes, length);
     this.source.unread(Buffer.from(bytes.subarray(end, length)));
-    return { table, block: { end, isLast: this.#isAtEnd, maxRows: ALL_ROWS } };
+    return { table, block: { end, isLast: this.#isAtEnd, unread, ...common } };
   }
 
   /** A thread may still be at work on a later block, so those tables are not used again. */

@@ -34,6 +34,8 @@ export interface Block {
   readonly end: number;
   readonly isLast: boolean;
   readonly maxRows: number;
+  /** Whether there is enough of the input to repay writing code for its shape. */
+  readonly isOfLargeInput?: boolean;
   /** Where the text is, if it has yet to be read. It is then in the cache of the core that parses it. */
   readonly unread?: FileRange;
 }
