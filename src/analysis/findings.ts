@@ -68,7 +68,7 @@ const movingHotspot: Check = ({ key, windows }) => {
   return { kind: 'moving-hotspot', message, ...advice };
 };
 
-const cannotKeepUp: Check = ({ key, sizing, hotKeys }, _, setting) => {
+const cannotKeepUp: Check = ({ key, sizing, hotKeys, skew: { cause } }, _, setting) => {
   const { rate } = setting.assumptions;
   const { today, reachable, ceilingRate } = sizing;
   if (!rate || today.keepsUp || hotKeys.length === 0) return undefined;
@@ -86,7 +86,7 @@ const cannotKeepUp: Check = ({ key, sizing, hotKeys }, _, setting) => {
     ceilingRate < rate.value
       ? `No count can help: one key is handled a record at a time, which holds the topic to ${formatRate(ceilingRate)}.`
       : 'No practical count can help.';
-  return { kind: 'cannot-keep-up', message: `${shortfall} ${limit}`, ...finerKeyAdvice(key, setting) };
+  return { kind: 'cannot-keep-up', message: `${shortfall} ${limit}`, ...finerKeyAdvice(key, setting, cause) };
 };
 
 const worseWithMore: Check = ({ sweep, sizing: { today }, skew }, _, { options }) => {

@@ -10,7 +10,7 @@ import { nextSteps } from './next-steps.js';
 import { observe } from './observed.js';
 import { type AnalyzeOptions, settleAssumptions } from './options.js';
 import { comparePlan, type PlanLoad, planFindings } from './plan-load.js';
-import { type Recommendation, recommendPlan } from './recommend-plan.js';
+import { type Recommendation, recommendPlan, whyNoPlanHelps } from './recommend-plan.js';
 import { judgeSample } from './sample-trust.js';
 import { peakRate, timeWindows } from './time-windows.js';
 import type { Finding, Report, Verdict } from './types.js';
@@ -60,6 +60,9 @@ function planAdvice({ chosen, replaced }: Choice, given: readonly Study[], verdi
   }
   const before = replaced ?? ownKeys(given, setting)[0] ?? chosen;
   const report = comparePlan('recommended', load, { before, after: chosen }, setting);
+  const summary =
+    before === chosen && ownKeys(given, setting).includes(chosen) && whyNoPlanHelps(plan, chosen, setting);
+  if (summary) return { report: { ...report, summary, noneHelps: true as const }, recommendation: { plan, comments } };
   const header = `Recommended by keylane analyze for ${setting.counts.input.name}.\n${report.summary}\n${report.order}`;
   return { report, recommendation: { plan, comments: { ...comments, header } } };
 }
@@ -109,7 +112,7 @@ export function judge({ counts, reported, evicted, planned }: Reading, options: 
     observed: setting.observed,
     candidates: studies.map((each) => each.report),
     plan,
-    nextSteps: nextSteps(verdict, studies, plan?.before, setting),
+    nextSteps: nextSteps(verdict, studies, plan, setting),
     failures: options.failOn && gated.filter(({ kind }) => options.failOn?.includes(kind)),
   };
   return { report, studies, setting, recommendation: advice?.recommendation };

@@ -1,7 +1,7 @@
 import { DEFAULT_SCHEME } from '../partitioning/schemes.js';
 import type { Setting, Study } from './candidate.js';
 import { hasFinding } from './choice.js';
-import type { NextStep, PlanLoadReport, Verdict } from './types.js';
+import type { NextStep, PlanReport, Verdict } from './types.js';
 import { flagWords, listed, shellWord } from './wording.js';
 
 const MAX_HINTED_FIELDS = 8;
@@ -19,16 +19,15 @@ function fieldHint({ counts: { input }, names }: Setting): string {
     : '';
 }
 
+const planFileOf = (plan: PlanReport | undefined, { options }: Setting): string | undefined =>
+  plan?.noneHelps ? undefined : options.planFile;
+
 /** Beside a plan, rehearse takes the key and the count as today's. */
-function rehearsalFlags(
-  key: string,
-  partitions: number,
-  before: PlanLoadReport | undefined,
-  setting: Setting,
-): string[] {
-  const { planFile, orderBy, handlerMs } = setting.options;
+function rehearsalFlags(key: string, partitions: number, plan: PlanReport | undefined, setting: Setting): string[] {
+  const planFile = planFileOf(plan, setting);
+  const { orderBy, handlerMs } = setting.options;
   const scheme = setting.assumptions.partitioner.value;
-  const today = planFile ? before : undefined;
+  const today = planFile ? plan?.before : undefined;
   return flagWords({
     '--key': today?.key ?? key,
     '--partitions': today?.topics[0].records.length ?? partitions,
@@ -42,7 +41,7 @@ function rehearsalFlags(
 export function nextSteps(
   verdict: Verdict,
   studies: readonly Study[],
-  before: PlanLoadReport | undefined,
+  plan: PlanReport | undefined,
   setting: Setting,
 ): NextStep[] {
   const { options, observed } = setting;
@@ -67,11 +66,11 @@ export function nextSteps(
   if (needsPlan && options.recommend === undefined && options.withPlan === undefined) {
     steps.push({ text: 'Add --plan plan.yaml to write this change as a plan, and see the load before and after.' });
   }
-  const { planFile } = options;
   steps.push({
     text: 'Run this traffic through a producer and a consumer, with the order checked.',
-    command: command('rehearse', ...rehearsalFlags(chosen.report.key, verdict.partitions, before, setting)),
+    command: command('rehearse', ...rehearsalFlags(chosen.report.key, verdict.partitions, plan, setting)),
   });
+  const planFile = planFileOf(plan, setting);
   if (planFile && options.recommend) {
     steps.push({
       text: 'The plan is written. See what it would do to your cluster.',

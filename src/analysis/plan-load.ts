@@ -157,7 +157,7 @@ export function planFindings(load: PlanLoad, study: Study, setting: Setting): Fi
     uneven && {
       kind: report.skew.cause ?? 'collisions',
       message: `Under the plan, the busiest of a topic's ${plural(uneven.length, 'partition')} still has ${formatPercent(largestShare(uneven))} of its records.`,
-      ...finerKeyAdvice(report.key, setting),
+      ...finerKeyAdvice(report.key, setting, report.skew.cause),
     },
     rate &&
       !fits(rate.value, maxRate) && {

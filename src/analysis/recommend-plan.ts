@@ -9,7 +9,7 @@ import { PlanLoad, rateWith } from './plan-load.js';
 import { fits, partitionRate } from './sizing.js';
 import { SKEW_RATIO } from './skew.js';
 import type { Verdict } from './types.js';
-import { formatPercent } from './wording.js';
+import { formatCount, formatPercent, keyNoun } from './wording.js';
 
 /** A plan that named more keys than this would be a chore to keep up to date. */
 const MAX_NAMED_KEYS = 20;
@@ -118,4 +118,24 @@ export function recommendPlan(chosen: Study, verdict: Verdict, setting: Setting)
     tried = tryPlan(Math.ceil(next), chosen, setting);
   }
   return first;
+}
+
+/** For a plan with today's key. Undefined if it changes anything, or if nothing is wrong. */
+export function whyNoPlanHelps(plan: Plan, { report }: Study, { assumptions, options }: Setting): string | undefined {
+  const { partitions, partitioner } = assumptions;
+  const isAsToday =
+    partitions.origin !== 'assumed' &&
+    plan.partitions === partitions.value &&
+    plan.partitioner === partitioner.value &&
+    Object.keys({ ...plan.tenants, ...plan.salt }).length === 0;
+  const isWrong = report.skew.level === 'skewed' || report.sizing.today.keepsUp === false;
+  if (!isAsToday || !isWrong) return undefined;
+  const condition = options.unordered ? '' : ` while each ${options.orderBy ?? keyNoun(report.key)} must stay in order`;
+  const way = options.unordered
+    ? ''
+    : ' If less order will do, name a finer field with --order-by, or give --unordered.';
+  return (
+    `No plan helps${condition}, so none was written. The busiest partition would keep its ` +
+    `${formatPercent(report.skew.busiestShare)} (${report.key}, on ${formatCount(plan.partitions)}).${way}`
+  );
 }

@@ -1,7 +1,7 @@
 import type { CandidateFacts, Setting } from './candidate.js';
 import type { KeySpread } from './key-spread.js';
 import { largestShare } from './numbers.js';
-import type { Finding, Measure, Skew } from './types.js';
+import type { Finding, Measure, Skew, SkewCause } from './types.js';
 import { formatPercent, keyNoun, listed, plural } from './wording.js';
 
 export type Advice = Pick<Finding, 'fix' | 'givesUp'>;
@@ -10,7 +10,7 @@ export const RESIZE_GIVES_UP =
   'Keys that move lose their order across the resize, unless the topic is a stream changed with keylane apply.';
 
 /** The way out when one value of a key carries too much: split it along the entity that needs order. */
-export function finerKeyAdvice(key: string, { options }: Setting): Advice {
+export function finerKeyAdvice(key: string, { options }: Setting, cause?: SkewCause): Advice {
   const { orderBy, unordered } = options;
   if (unordered) return { fix: 'Salt the heavy keys; --plan writes that.', givesUp: 'All order of the salted keys.' };
   if (orderBy === undefined) {
@@ -20,10 +20,13 @@ export function finerKeyAdvice(key: string, { options }: Setting): Advice {
     };
   }
   if (key.split('+').includes(orderBy)) {
+    // A plan gives a topic only to a key that stands out.
+    const remedy =
+      cause === 'hot-key'
+        ? 'Give the heavy ones their own topic (--plan writes that), and handle their records'
+        : 'Handle the records of each';
     return {
-      fix:
-        `One ${orderBy} cannot be split and stay in order. Give the heavy ones their own topic (--plan writes that), ` +
-        'and handle their records in batches with eachKeyBatch.',
+      fix: `One ${orderBy} cannot be split and stay in order. ${remedy} in batches with eachKeyBatch.`,
       givesUp: 'Nothing.',
     };
   }
@@ -65,7 +68,7 @@ export function skewFinding(
   const about = { kind: skew.cause, candidate: facts.key, measure };
   if (skew.cause === 'hot-key') {
     const message = `One key is the cause: ${named(spread.heaviest(1, measure)[0])}. With it, ${load}.`;
-    return { ...about, message, ...finerKeyAdvice(facts.key, setting) };
+    return { ...about, message, ...finerKeyAdvice(facts.key, setting, skew.cause) };
   }
   if (skew.cause === 'too-few-keys') {
     const empty = skew.emptyPartitions > 0 ? `, and no key lands on ${plural(skew.emptyPartitions, 'partition')}` : '';

@@ -214,6 +214,8 @@ export interface PlanLoadReport {
 
 export interface PlanReport {
   readonly source: 'recommended' | 'given';
+  /** Set when the load is wrong today and the best plan would change nothing. `summary` says why, and none is written. */
+  readonly noneHelps?: true;
   /** Left out when keys are masked. */
   readonly plan?: Plan;
   readonly before: PlanLoadReport;

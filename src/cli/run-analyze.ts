@@ -108,7 +108,7 @@ export async function runAnalyze(files: readonly string[], flags: AnalyzeFlags):
     }),
   );
   const { report, recommendation } = analysis;
-  if (recommendation && flags.plan) await writePlan(flags.plan, recommendation);
+  if (recommendation && flags.plan && !report.plan?.noneHelps) await writePlan(flags.plan, recommendation);
   if (flags.html) await writeFile(flags.html, (await import('../report/html/index.js')).renderHtml(analysis));
 
   // Set before printing, which ends the process if the reader has left.

@@ -46,6 +46,20 @@ describe('keylane analyze', () => {
     expect(tooWide).toEqual([]);
   });
 
+  it('says that no plan helps, and writes none, when the order leaves nothing to change', async () => {
+    const file = save(
+      'three.jsonl',
+      times(3000, (i) => ({ origin: ['EWR', 'JFK', 'LGA'][i % 3] })),
+    );
+    const ask = [file, '--key', 'origin', '--partitions', '12', '--plan', path('idle.yaml')];
+    const { stdout, exitCode } = await analyze(...ask, '--order-by', 'origin');
+    expect(stdout.replace(/\s+/g, ' ')).toContain('No plan helps while each origin must stay in order');
+    expect(stdout).not.toMatch(/keylane apply|-plan\b/);
+    expect([exitCode, existsSync(path('idle.yaml'))]).toEqual([0, false]);
+    expect((await analyze(...ask, '--unordered')).stdout).toContain('keylane apply');
+    expect(existsSync(path('idle.yaml'))).toBe(true);
+  });
+
   it('shows control characters in keys and field names as text', async () => {
     const field = 'k\u001b[31m';
     const file = save(

@@ -85,7 +85,8 @@ export function candidatesSection(candidates: readonly CandidateReport[], report
   </section>`;
 }
 
-export function planSection({ source, summary, order, before, after }: PlanReport): Markup {
+export function planSection({ source, summary, order, before, after, noneHelps }: PlanReport): Markup {
+  if (noneHelps) return html`<section id="plan"><h2>No plan</h2><p class="lead">${summary}</p></section>`;
   const scale = Math.max(before.busiestShare, after.busiestShare);
   const side = (title: string, { key, topics, busiestShare }: PlanLoadReport): Markup => {
     const total = sum(topics.map(({ records }) => sum(records)));

@@ -77,7 +77,8 @@ function resizeLines({ verdict, records }: Report, chosen: CandidateReport): str
   return sentences.length > 0 ? [...heading('Resize'), ...paragraph([...sentences, RESIZE_WARNING].join(' '))] : [];
 }
 
-function planLines({ source, summary, order, before, after }: PlanReport): string[] {
+function planLines({ source, summary, order, before, after, noneHelps }: PlanReport): string[] {
+  if (noneHelps) return [...heading('No plan'), ...paragraph(summary)];
   const everyLoad = [before, after].flatMap(({ topics }) => topics.flatMap(({ records }) => records));
   const scale = everyLoad[indexOfLargest(everyLoad)];
   const side = (title: string, { key, topics }: PlanLoadReport): string[] =>
