@@ -173,4 +173,26 @@ describe('scheduling', () => {
       expect(consumer.stats().handled).toBeLessThan(2010);
     }),
   );
+
+  it(
+    'reads on without a pause while an orderBy function places records',
+    onVirtualTime(
+      async ({ clock, append, start, wait }) => {
+        let longestMs = 0;
+        await start({
+          orderBy: ({ value }) => value,
+          eachRecord({ value }) {
+            longestMs = Math.max(longestMs, clock.monotonicMs() - Number(value));
+          },
+        });
+        for (let sent = 0; sent < 20; sent++) {
+          await wait(10);
+          append([{ key: 'k', value: String(clock.monotonicMs()) }]);
+        }
+        await wait(100);
+        expect(longestMs).toBeLessThan(10);
+      },
+      { partitions: 12 },
+    ),
+  );
 });

@@ -131,6 +131,8 @@ export class FetchLoop {
     // A new leader may not serve yet what the old one did, and a request that does not wait would spin.
     if (!advanced && this.#policy.maxWaitMs === 0)
       await sleep(this.#context.clock, BRIEF_WAIT_MS, this.#closing.signal);
+    // Most passes that wait need only a turn, and the next request would otherwise leave their partitions out.
+    if (advanced && plan.some(({ partition }) => this.#busy.has(partition))) await sleep(this.#context.clock, 0);
     this.#busyBrokers.delete(broker);
     this.#policy.changed();
   }
