@@ -62,14 +62,18 @@ export class Workload {
   async judge(group: string) {
     const check = guaranteeChecker();
     const firstIds = {};
+    const confirmations = [];
     for (const [index, producer] of PRODUCERS.entries()) {
       for (const [count, result] of this.#results[index].entries()) {
         const id = check.sent(keyOf(producer, count));
         firstIds[producer] ??= id;
         if (typeof result === 'string') check.sendFailed(id);
-        else check.confirmed(id, result);
+        else confirmations.push([id, result]);
       }
     }
+    // The checker takes quadratic time over confirmations that are far out of the log's order.
+    confirmations.sort(([, a], [, b]) => a.offset - b.offset);
+    for (const [id, at] of confirmations) check.confirmed(id, at);
     const journal = new JournalReader(join(this.directory, group));
     let movedMs = performance.now();
     await waitFor(() => {
