@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { GivenSettings } from '../cluster/kafka/settings/given.js';
 import { environmentName, FILE_VARIABLE, PROPERTY_NAMES, type SettingName } from '../cluster/kafka/settings/names.js';
 import type { Cluster } from '../cluster/port.js';
@@ -29,8 +29,17 @@ const FLAGS: readonly (readonly [flag: string, help: string, setting?: SettingNa
   ['--sasl-token-command <command>', 'prints an OAUTHBEARER token, and runs again to renew it', 'tokenCommand'],
 ];
 
+/** An unset shell variable must not fall back on the environment, which may name another cluster. */
+function notEmpty(text: string): string {
+  if (text === '') throw new InvalidArgumentError('It is empty. Give a value, or leave the option out.');
+  return text;
+}
+
 export function addConnectionOptions(command: Command): Command {
-  for (const [flag, help] of FLAGS) command.addOption(new Option(flag, help).helpGroup('Connection:'));
+  for (const [flag, help] of FLAGS) {
+    const option = new Option(flag, help).helpGroup('Connection:');
+    command.addOption(option.required ? option.argParser(notEmpty) : option);
+  }
   return command;
 }
 
@@ -39,7 +48,7 @@ export function hasBrokers(flags: ConnectionFlags): boolean {
   return Boolean(flags.brokers || flags.commandConfig) || variables.some((name) => process.env[name]);
 }
 
-export async function openCluster(flags: ConnectionFlags): Promise<Cluster> {
+async function openCluster(flags: ConnectionFlags): Promise<Cluster> {
   const [{ connect }, { resolveSettings }, { Rank }] = await Promise.all([
     import('../cluster/kafka/index.js'),
     import('../cluster/kafka/settings/resolve.js'),

@@ -27,6 +27,11 @@ describe('the command', { timeout: 60_000 }, () => {
     expect(stderr).not.toContain('hidden');
   });
 
+  it("refuses an empty connection flag rather than use the environment's cluster", async () => {
+    const run = await runCli(['status', 'orders', '--brokers', ''], { env: { KAFKA_BROKERS: '127.0.0.1:1' } });
+    expect(run).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('It is empty') });
+  });
+
   it('ends quietly when the reader leaves', async () => {
     const keys = Array.from({ length: 3000 }, (_, i) => `k${i}`);
     const { child, finished } = startCli(['locate', ...keys, '--partitions', '3', '--json']);

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { KeylaneError } from '../../../errors.js';
+import { fileProblem } from '../../../file-problem.js';
 import type { SettingName } from './names.js';
 
 /** Where a setting comes from. A higher one wins. */
@@ -25,9 +26,9 @@ export function badSetting(message: string): KeylaneError {
 }
 
 export function readNamedFile({ value, place }: Pick<Given, 'value' | 'place'>): Promise<Buffer> {
-  return readFile(value).catch(({ code }: NodeJS.ErrnoException) => {
+  return readFile(value).catch((error) => {
     // A private key is easily given in place of its path.
     if (value.includes('-----BEGIN')) throw badSetting(`${place} must name a file, and holds PEM text instead.`);
-    throw badSetting(`Cannot read ${value}, named by ${place}: ${code === 'ENOENT' ? 'there is no such file' : code}.`);
+    throw badSetting(`Cannot read ${value}, named by ${place}: ${fileProblem(error)}.`);
   });
 }
