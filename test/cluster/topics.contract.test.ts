@@ -37,6 +37,11 @@ describeOnBoth('topics', (t) => {
     await expect(create(t.name(), { partitions: 0 })).rejects.toThrow(/partitions/);
   });
 
+  it('refuses a misspelt setting rather than create the topic without it', async () => {
+    const settings = { partitions: 1, configs: { 'retention.ms': '-1' } };
+    await expect(t.cluster.createTopic(t.name(), settings)).rejects.toThrow('Did you mean config?');
+  });
+
   it("reports a topic's own settings over the defaults", async () => {
     const topic = await t.topic(1, { 'retention.ms': '-1' });
     expect(await t.cluster.topicConfig(topic)).toMatchObject({ 'retention.ms': '-1', 'cleanup.policy': 'delete' });

@@ -1,5 +1,6 @@
 import { checkInteger, checkText } from '../../option-checks.js';
 import type { TopicInfo, TopicSettings } from '../port.js';
+import { checkSettingNames } from '../topic-settings.js';
 import { type Attempt, brokerError, codeOf, type Outcome, succeeded } from './broker-errors.js';
 import { type Brokers, type Metadata, metadataRequest } from './brokers.js';
 import {
@@ -90,7 +91,8 @@ const isLed =
     topic !== undefined && topic.partitions.length >= count && topic.partitions.every(({ leader }) => leader >= 0);
 
 export function createTopic(brokers: Brokers, name: string, settings: TopicSettings): Promise<void> {
-  const { partitions, replicationFactor, config = {} } = settings ?? {};
+  checkSettingNames(settings);
+  const { partitions, replicationFactor, config = {} } = settings;
   const topic = {
     name: checkText('The topic name', name),
     numPartitions: checkInteger('partitions', partitions, 1, MAX_INT32),

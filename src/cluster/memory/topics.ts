@@ -1,5 +1,6 @@
 import { formatPartition } from '../../errors.js';
 import type { TopicInfo, TopicPartition, TopicSettings } from '../port.js';
+import { checkSettingNames } from '../topic-settings.js';
 import { Partition } from './partition.js';
 import { refusal } from './refusal.js';
 
@@ -52,6 +53,7 @@ export class Topics {
   }
 
   create(name: string, settings: TopicSettings): void {
+    checkSettingNames(settings);
     const { partitions, config, replicationFactor = Math.min(3, this.brokers.length) } = settings;
     const subject = `Creating topic ${name}`;
     if (!LEGAL_TOPIC_NAME.test(name)) throw refusal('INVALID_TOPIC_EXCEPTION', subject);
