@@ -40,7 +40,7 @@ export function isGateOpen(
 }
 
 /** How many leading parts of a new key make the old one, or 0 where a new key does not tell its old one. */
-export function sharedParts(before: readonly string[] = [], after: readonly string[] = []): number {
+function sharedParts(before: readonly string[] = [], after: readonly string[] = []): number {
   return before.every((field, index) => field === after[index]) ? before.length : 0;
 }
 

@@ -8,7 +8,7 @@ import type { StreamHistory } from './history.js';
 /** No consumer has this identity, so only the offset of such a checkpoint is used. */
 const NO_IDENTITY = '';
 
-export function checkpointOf(commit: Commit): Checkpoint {
+function checkpointOf(commit: Commit): Checkpoint {
   return readCheckpoint(commit) ?? plainCheckpoint(commit.offset, NO_IDENTITY);
 }
 

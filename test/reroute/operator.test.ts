@@ -22,6 +22,14 @@ const commitAll = (cluster, group, offsetOf) =>
 
 describe('applyPlan refuses, before it creates anything,', () => {
   test(
+    'a call that was interrupted while it looked',
+    simulated(async ({ cluster }) => {
+      await applyPlan(cluster, plan(2));
+      await expectRefusal(cluster, plan(4), 'CHANGE_ABORTED', 'interrupted', { signal: AbortSignal.abort() });
+    }),
+  );
+
+  test(
     'an invalid plan or option, and more replicas than brokers',
     simulated(async ({ cluster }) => {
       await expectRefusal(cluster, plan(0), 'INVALID_PLAN', 'partitions');

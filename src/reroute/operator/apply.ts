@@ -2,7 +2,7 @@ import type { Cluster } from '../../cluster/port.js';
 import { checkText } from '../../option-checks.js';
 import { type Plan, samePlan } from '../../partitioning/plan/index.js';
 import { ControlLog } from '../control/control-log.js';
-import { changePlan, decide } from './change.js';
+import { changePlan, checkInterrupt, decide } from './change.js';
 import { endsOf } from './foreign-writers.js';
 import { type ApplyOptions, type ApplySettings, applySettings } from './options.js';
 import { type ApplyAction, type Proposal, propose } from './proposal.js';
@@ -29,6 +29,8 @@ export async function applyPlan(cluster: Cluster, plan: Plan, options?: ApplyOpt
 export async function carryOut(cluster: Cluster, proposal: Proposal, settings: ApplySettings): Promise<ApplyResult> {
   const { action, log, to } = proposal;
   if (action !== 'none') {
+    // A change that is already open goes on, to be undone.
+    if (action !== 'finish') checkInterrupt(settings);
     settings.onProgress({ step: 'provisioning' });
     // An adopted topic becomes a stream before it grows: a second run must still find the count that its keys were placed by.
     if (action === 'create' || action === 'adopt') await initialise(cluster, proposal);

@@ -57,7 +57,7 @@ function stoppedBy(cause: unknown, isUndone: boolean): KeylaneError {
   return new KeylaneError(`${messageOf(cause)} ${state}`, { code, cause });
 }
 
-function checkInterrupt({ signal }: ApplySettings): void {
+export function checkInterrupt({ signal }: ApplySettings): void {
   if (signal?.aborted) throw new KeylaneError('Applying the plan was interrupted.', { code: 'CHANGE_ABORTED' });
 }
 
