@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import { KeylaneError } from '../errors.js';
-import { printNote } from './output.js';
+import { printLines, printNote } from './output.js';
 
 export interface ConfirmFlags {
   readonly yes?: boolean;
   readonly dryRun?: boolean;
+  readonly json?: boolean;
 }
 
 export function addConfirmFlags(command: Command): Command {
@@ -25,7 +26,13 @@ async function ask(question: string): Promise<string> {
   });
 }
 
-/** Call it after showing the effect. True means go ahead and false a dry run; without consent it throws. */
+/** With --json the effect goes to standard error, and only if a question follows. */
+export function showEffect(lines: readonly string[], { json, yes, dryRun }: ConfirmFlags): void {
+  if (!json) printLines(lines);
+  else if (!yes && !dryRun) process.stderr.write(`${lines.join('\n')}\n`);
+}
+
+/** Call it after `showEffect`. True means go ahead and false a dry run; without consent it throws. */
 export async function confirm(question: string, flags: ConfirmFlags): Promise<boolean> {
   if (flags.dryRun) {
     printNote('Dry run: nothing was changed.');

@@ -4,14 +4,12 @@ import type { Cluster, TopicPartition } from '../cluster/port.js';
 import type { Trace } from '../consumer/levers/format.js';
 import type { RecordCoordinate } from '../errors.js';
 import type { Consent, LeverEffect, Outcome, RecordLever } from '../operations/index.js';
-import { addConfirmFlags, type ConfirmFlags, confirm } from './confirm.js';
+import { addConfirmFlags, type ConfirmFlags, confirm, showEffect } from './confirm.js';
 import { addConnectionOptions, type ConnectionFlags, withCluster } from './connection.js';
 import { durationMs, jsonOption } from './flags.js';
 import { printJson, printLines } from './output.js';
 
-export interface OperationFlags extends ConnectionFlags, ConfirmFlags {
-  readonly json?: boolean;
-}
+export interface OperationFlags extends ConnectionFlags, ConfirmFlags {}
 
 export interface LeverFlags extends OperationFlags {
   readonly group: string;
@@ -66,13 +64,12 @@ export interface Operation<Effect> {
   done(effect: Effect): string;
 }
 
-/** Shows the effect, asks, and acts. With --json the effect is shown on standard error, and only if there is a question. */
+/** Shows the effect, asks, and acts. */
 export async function runOperation<Effect>(flags: OperationFlags, operation: Operation<Effect>): Promise<void> {
   let isShown = false;
   const ask = (effect: Effect): Promise<boolean> => {
     isShown = true;
-    if (!flags.json) printLines(operation.describe(effect));
-    else if (!flags.yes && !flags.dryRun) process.stderr.write(`${operation.describe(effect).join('\n')}\n`);
+    showEffect(operation.describe(effect), flags);
     return confirm(operation.question, flags);
   };
   const outcome = await withCluster(flags, (cluster) => operation.run(cluster, { confirm: ask }));

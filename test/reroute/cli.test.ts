@@ -2,7 +2,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { statusLines } from '../../src/cli/streams/status-lines.js';
 import { applyPlan, createProducer, streamStatus } from '../../src/index.js';
+import { checkPlan } from '../../src/partitioning/plan/index.js';
 import { runCli, runCliJson, startCli } from '../support/cli.js';
 import { describeOnKafka } from '../support/clusters.js';
 import { testDocExamples } from '../support/doc-examples.js';
@@ -18,6 +20,15 @@ function planFile(stream, body) {
   return path;
 }
 
+test('status quotes a group in the command that it suggests', () => {
+  const holders = [{ topic: 's', partition: 0, offset: 0, cut: 1 }];
+  const behind = { passedEpoch: 0, recordsBelowCut: 1, partitionsBelowCut: 1, holders };
+  const groups = [{ group: 'my group', members: 1, keepsGate: true, ...behind }];
+  const plan = checkPlan({ stream: 's', partitions: 1 });
+  const status = { stream: 's', epoch: 1, plan, leaseMs: 100, epochs: [], openChange: null, retiredTopics: [], groups };
+  expect(statusLines(status, 0).at(-1)).toContain("keylane lag --group 'my group'");
+});
+
 describeOnKafka('the stream commands', (context) => {
   const on = (...args) => [...args, '--brokers', context.brokers.join()];
   const partitionsOf = async (topic) => (await context.cluster.describeTopics([topic]))[0]?.partitions.length;
@@ -29,6 +40,10 @@ describeOnKafka('the stream commands', (context) => {
     const file = planFile(stream, 'partitions: 2');
     expect(await runCliJson(on('apply', file, '--dry-run'))).toMatchObject({ action: 'create', applied: false });
     expect(await runCli(on('apply', file))).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('--yes') });
+    expect(await runCli(on('apply', file, '--json'))).toMatchObject({
+      stdout: '',
+      stderr: expect.stringContaining('Create stream'),
+    });
     expect(await partitionsOf(stream)).toBeUndefined();
     expect(await runCliJson(on('apply', file, '--yes'))).toMatchObject({ applied: true, epoch: 0 });
     expect(await runCli(on('apply', file))).toMatchObject({
@@ -68,6 +83,7 @@ describeOnKafka('the stream commands', (context) => {
     expect(await openChange()).toBeNull();
     await endWith('SIGKILL');
     expect((await runCli(on('status', stream))).stdout).toContain(`keylane apply --abort ${stream}`);
+    expect((await runCli(on('apply', '--abort', stream, '--json'))).stderr).toContain('Undo the open change');
     expect(await runCliJson(on('apply', '--abort', stream, '--yes'))).toEqual({ stream, outcome: 'aborted' });
     expect(await openChange()).toBeNull();
   });
@@ -78,6 +94,7 @@ describeOnKafka('the stream commands', (context) => {
     const resize = (...flags) => runCli(on('resize', topic, '--partitions', '3', '--yes', ...flags));
     const commit = (offset) => cluster.writeCommits(group, [{ topic, partition: 0, offset, metadata: '' }]);
     const producer = createProducer(cluster, { topic });
+    expect((await runCli(on('resize', topic, '--partitions', '3', '--json'))).stderr).toContain('cannot be undone');
     const writing = setInterval(() => producer.send({ key: 'k', value: 'v' }), 50);
     expect((await resize()).stderr).toContain('still writing');
     clearInterval(writing);

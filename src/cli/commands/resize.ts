@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Cluster } from '../../cluster/port.js';
-import { addConfirmFlags, type ConfirmFlags, confirm } from '../confirm.js';
+import { addConfirmFlags, type ConfirmFlags, confirm, showEffect } from '../confirm.js';
 import { addConnectionOptions, type ConnectionFlags, withCluster } from '../connection.js';
 import { durationMs, jsonOption, partitionCount, repeatable } from '../flags.js';
 import { printJson, printLines } from '../output.js';
@@ -11,7 +11,6 @@ interface ResizeFlags extends ConnectionFlags, ConfirmFlags {
   readonly quietFor: number;
   readonly drainTimeout: number;
   readonly ignoreGroup?: string[];
-  readonly json?: boolean;
 }
 
 export function register(program: Command): void {
@@ -51,8 +50,8 @@ async function resize(cluster: Cluster, topic: string, flags: ResizeFlags): Prom
   };
   const proposal = await proposeResize(cluster, topic, flags.partitions, options);
   const { from, to, behind } = proposal;
-  const nothingToDo = `Topic ${topic} already has ${to} partitions. There is nothing to do.`;
-  if (!flags.json) printLines(from === to ? nothingToDo : resizeLines(proposal, options.quietMs));
+  if (from !== to) showEffect(resizeLines(proposal, options.quietMs), flags);
+  else if (!flags.json) printLines(`Topic ${topic} already has ${to} partitions. There is nothing to do.`);
   if (from === to || !(await confirm('\nAre the producers stopped?', flags))) {
     if (flags.json) printJson({ topic, from, to, behind, resized: false });
     return;

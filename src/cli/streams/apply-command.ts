@@ -11,7 +11,7 @@ import { movedTraffic } from '../../reroute/operator/moved-traffic.js';
 import { type ApplySettings, type ApplyStep, applySettings } from '../../reroute/operator/options.js';
 import { type Proposal, propose } from '../../reroute/operator/proposal.js';
 import { rangesBehind, sizeOf } from '../../reroute/operator/reading-groups.js';
-import { type ConfirmFlags, confirm } from '../confirm.js';
+import { type ConfirmFlags, confirm, showEffect } from '../confirm.js';
 import { type ConnectionFlags, withCluster } from '../connection.js';
 import { printJson, printLines, printNote } from '../output.js';
 import { startProgress } from '../progress.js';
@@ -25,7 +25,6 @@ export interface ApplyFlags extends ConnectionFlags, ConfirmFlags {
   readonly ignoreGroup?: string[];
   readonly quietFor?: number;
   readonly lease?: number;
-  readonly json?: boolean;
 }
 
 const INTERRUPTS = ['SIGINT', 'SIGTERM'] as const;
@@ -37,7 +36,7 @@ export async function runApply(file: string, flags: ApplyFlags): Promise<void> {
   await withCluster(flags, async (cluster) => {
     let proposal = await propose(cluster, plan, settings);
     const preview = await previewOf(cluster, proposal);
-    if (!flags.json) printLines(proposalLines(preview));
+    if (proposal.action !== 'none' || !flags.json) showEffect(proposalLines(preview), flags);
     if (proposal.action === 'none' || !(await confirm('\nGo ahead?', flags))) {
       if (flags.json) printJson({ ...previewJson(preview), applied: false });
       return;
@@ -100,9 +99,9 @@ export async function runAbort(argument: string, flags: ApplyFlags): Promise<voi
   const stream = await streamNamedBy(argument);
   await withCluster(flags, async (cluster) => {
     const { open, plan } = await new ControlLog(cluster, stream).readExisting();
-    if (open && !flags.json) {
+    if (open) {
       const rows = differenceRows(plan, open.router.plan);
-      printLines([style.bold(`Undo the open change of stream ${stream}`), ...table(['', ''], rows)]);
+      showEffect([style.bold(`Undo the open change of stream ${stream}`), ...table(['', ''], rows)], flags);
     }
     const idle = open ? 'open' : 'none';
     const outcome = open && (await confirm('\nGo ahead?', flags)) ? await abortChange(cluster, stream) : idle;

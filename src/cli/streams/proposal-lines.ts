@@ -1,15 +1,17 @@
-import { keyFieldsChanged } from '../../partitioning/plan/index.js';
+import { controlTopicOf, keyFieldsChanged } from '../../partitioning/plan/index.js';
 import {
   formatCount,
   formatDuration,
   formatKey,
   formatPercent,
   formatRate,
+  paragraph,
   plural,
+  right,
   safeText,
+  section,
   style,
   table,
-  wrap,
 } from '../../report/terminal/index.js';
 import { leaseWaitMs } from '../../reroute/lease.js';
 import type { MovedTraffic } from '../../reroute/operator/moved-traffic.js';
@@ -25,10 +27,6 @@ export interface Preview {
   /** For each of the proposal's groups. */
   readonly backlogs: readonly number[];
 }
-
-const section = (title: string, lines: readonly string[]): string[] =>
-  lines.length === 0 ? [] : ['', style.bold(title), ...lines];
-const paragraph = (text: string): string[] => wrap(text, { indent: '  ' });
 
 export function proposalLines(preview: Preview): string[] {
   const { action, from, to, isChange } = preview.proposal;
@@ -60,9 +58,7 @@ function topicRows({ action, from, to, found }: Proposal): string[][] {
     if (!to.topics.some((kept) => kept.topic === topic)) rows.push([topic, 'gets no more records, and is kept']);
   }
   const isNew = action === 'create' || action === 'adopt';
-  return isNew
-    ? [...rows, [`${to.plan.stream}.keylane-control`, 'create: it holds the plan, and is kept for ever']]
-    : rows;
+  return isNew ? [...rows, [controlTopicOf(to.plan.stream), 'create: it holds the plan, and is kept for ever']] : rows;
 }
 
 function trafficLines({ proposal: { from, to, leaseMs, draining }, traffic }: Preview): string[] {
@@ -76,7 +72,7 @@ function trafficLines({ proposal: { from, to, leaseMs, draining }, traffic }: Pr
   ];
   if (!to.plan.key || !keyFieldsChanged(from.plan, to.plan)) return lines;
   const advice = `Producers must leave the key out of send, so that it is made from ${to.plan.key.join('+')} from the cut on.`;
-  return [...lines, ...paragraph(safeText(advice))];
+  return [...lines, ...paragraph(advice)];
 }
 
 function sampleLines({ movedKeys, sampledKeys, movedShare, recordsPerSecond, busiest }: MovedTraffic): string[] {
@@ -105,7 +101,7 @@ function groupLines({ proposal: { groups, draining }, backlogs }: Preview): stri
     formatCount(backlogs[index]),
     effect(group),
   ]);
-  const lines = table(['group', { title: 'members', align: 'right' }, { title: 'backlog', align: 'right' }, ''], rows);
+  const lines = table(['group', right('members'), right('backlog'), ''], rows);
   if (draining.length === 0) return lines;
   const advice =
     'Groups without a gate need auto.offset.reset=earliest, or they skip the first records of new partitions.';

@@ -1,5 +1,15 @@
 import { formatCoordinate } from '../../errors.js';
-import { formatCount, formatDuration, plural, safeText, style, table, wrap } from '../../report/terminal/index.js';
+import {
+  formatCount,
+  formatDuration,
+  plural,
+  right,
+  safeText,
+  style,
+  table,
+  wrap,
+} from '../../report/terminal/index.js';
+import { groupCommand } from '../../report/terminal/operation-text.js';
 import type { CutHolder, GroupStatus, StreamStatus } from '../../reroute/operator/status.js';
 import { differenceRows, planRows } from './plan-differences.js';
 
@@ -24,7 +34,7 @@ export function statusLines(status: StreamStatus, nowMs: number): string[] {
   else
     lines.push(
       ...table(
-        ['group', { title: 'members', align: 'right' }, 'progress'],
+        ['group', right('members'), 'progress'],
         groups.map((g) => groupRow(g, epoch)),
       ),
     );
@@ -59,11 +69,10 @@ function holderLines({ group, members, holders }: GroupStatus, ago: (atMs: numbe
     key === undefined ? 'not in the log' : (key ?? 'none'),
     timestamp === undefined ? '' : ago(timestamp),
   ];
-  const name = safeText(group);
   return [
     '',
-    style.bold(`What holds ${name}`),
-    ...table(['oldest unfinished record', { title: 'to the cut', align: 'right' }, 'key', 'written'], holders.map(row)),
-    members === 0 ? '  The group has no members. Start one.' : `  For the reason: keylane lag --group ${name}`,
+    style.bold(`What holds ${safeText(group)}`),
+    ...table(['oldest unfinished record', right('to the cut'), 'key', 'written'], holders.map(row)),
+    members === 0 ? '  The group has no members. Start one.' : `  For the reason: ${groupCommand('lag', group)}`,
   ];
 }
