@@ -13,6 +13,9 @@ const MASKS = Int32Array.from({ length: 4 * (MAX_SHORT_BYTES + 1) }, (_, index) 
   return 2 ** (8 * bytes) - 1;
 });
 
+/** From the second and the last word of its digest. */
+export const lengthOfKey = (second: number, last: number): number => (last === LONG_KEY ? second : (last >>> 24) - 1);
+
 function mix(hash: number, word: number): number {
   const mixed = Math.imul(hash ^ word, 0x9e3779b1);
   return mixed ^ (mixed >>> 15);

@@ -57,7 +57,14 @@ export class KeyIndex {
     const slots = this.#slots;
     const shift = 32 - this.#bits;
     let sum = 0;
-    for (let row = from; row < to; row++) sum |= slots[hashes[row] >>> shift];
+    // The fewer steps between two reads, the more of them wait for memory together.
+    for (let row = from; row < to - 3; row = (row + 4) | 0) {
+      const a = hashes[row] >>> shift;
+      const b = hashes[row | 1] >>> shift;
+      const c = hashes[row | 2] >>> shift;
+      const d = hashes[row | 3] >>> shift;
+      sum |= slots[a] | slots[b] | slots[c] | slots[d];
+    }
     return sum >>> 24;
   }
 

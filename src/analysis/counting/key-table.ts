@@ -1,17 +1,19 @@
-import { digestRows, hashOfDigest, isSameLongKey, LONG_KEY } from '../../traffic/key-digest.js';
+import { digestRows, hashOfDigest, isSameLongKey, LONG_KEY, lengthOfKey } from '../../traffic/key-digest.js';
 import { type Column, type Digests, NULL_CELL } from '../../traffic/record-batch.js';
 import { PADDING, viewOf } from '../../traffic/table.js';
 import { KeyIndex } from './key-index.js';
 import type { KeyCounts } from './types.js';
 
-// An entry is half a cache line: the key's digest, its records, its start in the arena, and its bytes as a double.
+// An entry is half a cache line: the key's digest, its records, a spare word, and its bytes as a double.
 // Entries lie in order of first appearance, so hot keys share their cache lines.
 // Key `id` has entry `id + 1`. Entry 0 has the digest of a null key, and takes those rows without a branch.
 const ENTRY_WORDS = 8;
 const LENGTH = 1;
+/** Of a long key: where it starts in the arena. */
+const START = 2;
 const LAST = 3;
 const RECORDS = 4;
-const START = 5;
+const SPARE = 5;
 /** In doubles. */
 const BYTES = 3;
 
@@ -90,6 +92,7 @@ export class KeyTable {
       if (!isCached) this.prefetched |= this.#index.prefetch(hashes, from, to);
       this.#index.guess(hashes, from, to, this.ids);
       if (!isCached) this.#prefetchEntries(from, to);
+      if (!isCached && this.#hasLongKeys) this.#prefetchLongKeys(from, to);
       if (this.#hasLongKeys) this.#checkLongKeys(view, column.starts, from, to);
       const misses = this.#countGuessed(sizes, from, to);
       if (misses > 0) this.#countMissed(view, column, sizes, misses);
@@ -128,7 +131,7 @@ export class KeyTable {
         for (let word = 0; word < ENTRY_WORDS; word++) {
           entries[ENTRY_WORDS * kept + word] = entries[ENTRY_WORDS * (id + 1) + word];
         }
-        entries[ENTRY_WORDS * kept + START] = free;
+        if (entries[ENTRY_WORDS * kept + LAST] === LONG_KEY) entries[ENTRY_WORDS * kept + START] = free;
         for (let at = start; at < end; at++) arena[free++] = arena[at];
         offsets[kept] = free;
       }
@@ -139,13 +142,22 @@ export class KeyTable {
     return newIds;
   }
 
+  /** The processor goes on past a write that waits for memory, so it has three times as many under way as reads. */
   #prefetchEntries(from: number, to: number): void {
+    const { ids } = this;
+    const entries = this.#entries;
+    for (let row = from; row < to; row++) entries[((ids[row] + 1) << 3) | SPARE] = 0;
+  }
+
+  #prefetchLongKeys(from: number, to: number): void {
     const { ids, arena } = this;
     const entries = this.#entries;
     let sum = 0;
-    for (let row = from; row < to; row++) sum |= entries[(ids[row] + 1) << 3];
-    if (this.#hasLongKeys) for (let row = from; row < to; row++) sum |= arena[entries[((ids[row] + 1) << 3) | START]];
-    this.prefetched |= sum >>> 24;
+    for (let row = from; row < to; row++) {
+      const at = (ids[row] + 1) << 3;
+      sum |= arena[entries[at | START] & (entries[at | LAST] >> 31)];
+    }
+    this.prefetched |= sum;
   }
 
   /** A long key's digest is only a hash, so a guess stands only if the bytes agree too. */
@@ -180,7 +192,7 @@ export class KeyTable {
     return misses;
   }
 
-  #countMissed(view: DataView, { starts, ends }: Column, sizes: Float64Array, misses: number): void {
+  #countMissed(view: DataView, { starts }: Column, sizes: Float64Array, misses: number): void {
     const { ids, hashes } = this;
     const index = this.#index;
     const entries = this.#entries;
@@ -189,7 +201,7 @@ export class KeyTable {
       const row = this.#missed[miss];
       const start = starts[row];
       ids[row] = NULL_CELL;
-      if (start < 0) continue;
+      if (this.#words[(row << 2) | LAST] === 0) continue;
       const hash = hashes[row];
       let slot = index.seek(hash, index.homeOf(hash));
       let id = index.idAt(slot);
@@ -202,7 +214,7 @@ export class KeyTable {
         continue;
       }
       if (id < 0) {
-        id = this.#append(row, view, start, ends[row] - start);
+        id = this.#append(row, view, start);
         index.set(slot, hash, id);
       }
       ids[row] = id;
@@ -212,19 +224,24 @@ export class KeyTable {
     }
   }
 
+  /** A long key's digest takes on the entry's start, so that the two can be compared whole. */
   #isKeyOf(id: number, row: number, view: DataView, start: number): boolean {
     const entries = this.#entries;
+    const words = this.#words;
     const at = (id + 1) << 3;
-    if (!hasDigest(entries, at, this.#words, row << 2)) return false;
+    const from = row << 2;
+    if (words[from | LAST] !== LONG_KEY) return hasDigest(entries, at, words, from);
+    words[from | START] = entries[at | START];
     return (
-      entries[at | LAST] !== LONG_KEY ||
+      hasDigest(entries, at, words, from) &&
       isSameLongKey(this.#arenaView, entries[at | START], view, start, entries[at | LENGTH])
     );
   }
 
-  #append(row: number, view: DataView, start: number, length: number): number {
+  #append(row: number, view: DataView, start: number): number {
     const entries = this.#entries;
     const words = this.#words;
+    const length = lengthOfKey(words[(row << 2) | LENGTH], words[(row << 2) | LAST]);
     const id = this.count++;
     const free = this.offsets[id];
     if (free + length + PADDING > this.arena.length) this.#growArena(free + length + PADDING);
@@ -238,10 +255,10 @@ export class KeyTable {
     }
     if (entries[at | LAST] === LONG_KEY) {
       this.#hasLongKeys = true;
+      entries[at | START] = free;
       for (let byte = 0; byte < length; byte += 4) arena.setInt32(free + byte, view.getInt32(start + byte, true), true);
     }
     entries[at | RECORDS] = 0;
-    entries[at | START] = free;
     this.#doubles[(at >> 1) | BYTES] = 0;
     this.offsets[id + 1] = free + length;
     return id;

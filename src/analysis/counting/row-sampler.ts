@@ -1,4 +1,4 @@
-import { type Random, seededRandom } from '../../random.js';
+import { seededRandom } from '../../random.js';
 import type { RecordBatch } from '../../traffic/record-batch.js';
 import { MAX_SAMPLED_ROWS } from './limits.js';
 import type { RowSample } from './types.js';
@@ -54,7 +54,7 @@ export class RowSampler {
   /** The result lasts until the next draw. */
   #draw(rows: number, rate: number): Int32Array {
     if (this.#drawn.length < rows) this.#drawn = new Int32Array(2 * rows);
-    return this.#drawn.subarray(0, draw(this.#drawn, rows, rate, this.#random));
+    return this.#drawn.subarray(0, draw(this.#drawn, rows, rate, (this.#random() * 2 ** 32) | 0));
   }
 
   #halve(): void {
@@ -66,12 +66,14 @@ export class RowSampler {
   }
 }
 
-/** Takes each row by chance, without a branch to mispredict. Gives how many it took. */
-function draw(drawn: Int32Array, rows: number, rate: number, random: Random): number {
+/** Takes each row by chance, and gives how many it took. It runs for every row, so it has no call and no branch. */
+function draw(drawn: Int32Array, rows: number, rate: number, seed: number): number {
+  const bound = (rate * 2 ** 30) | 0;
   let count = 0;
-  for (let row = 0; row < rows; row++) {
+  for (let row = 0, state = seed | 0; row < rows; row++) {
+    state = (Math.imul(state, 0x2c9277b5) + 0x3c6ef35f) | 0;
     drawn[count] = row;
-    count += (random() + rate) | 0;
+    count = (count + (((state >>> 2) - bound) >>> 31)) | 0;
   }
   return count;
 }
