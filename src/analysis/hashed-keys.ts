@@ -42,6 +42,19 @@ export class HashedKeys {
     return this.#unplaced[id] ? -1 : this.scheme.reduce(this.hashes[id], partitions);
   }
 
+  /** Those of the keys that have a fixed partition. */
+  placedAmong(ids: Int32Array): { hashes: Int32Array; records: Float64Array } {
+    const hashes = new Int32Array(ids.length);
+    const records = new Float64Array(ids.length);
+    let count = 0;
+    for (let at = 0; at < ids.length; at++) {
+      hashes[count] = this.hashes[ids[at]];
+      records[count] = this.keys.records[ids[at]];
+      if (this.partitionOf(ids[at], 1) === 0) count++;
+    }
+    return { hashes: hashes.subarray(0, count), records: records.subarray(0, count) };
+  }
+
   addTo(loads: Loads): Loads {
     const { count, records, bytes } = this.keys;
     for (let id = 0; id < count; id++) {

@@ -33,9 +33,8 @@ export class KeySpread {
       bytes: sum(keys.bytes.subarray(0, keys.count)) + (sketch?.evictedBytes ?? 0),
     };
     this.#swept = largestIndexes(keys.records, keys.count, MAX_SWEPT_KEYS);
-    const placed = this.#swept.filter((id) => this.hashed.partitionOf(id, 1) === 0);
     this.#sweptRecords = pick(keys.records, this.#swept);
-    this.#placed = { hashes: placed.map((id) => this.hashed.hashes[id]), records: pick(keys.records, placed) };
+    this.#placed = this.hashed.placedAmong(this.#swept);
     this.#flatRecords = this.total.records - sum(this.#sweptRecords);
     this.#flatSquares = sumOfSquares(keys.records.subarray(0, keys.count)) - sumOfSquares(this.#sweptRecords);
     this.#evicted = evicted?.scheme === scheme ? evicted : undefined;

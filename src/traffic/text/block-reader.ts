@@ -6,12 +6,10 @@ import { BlockParser } from './block-parser.js';
 import type { ByteSource } from './byte-source.js';
 import { afterLastLine } from './characters.js';
 import type { Layout } from './layout.js';
-import { ParserPool, type Task } from './parser-pool.js';
+import { ParserPool, type Task, THREADS_FROM_BYTES } from './parser-pool.js';
 
-/** Small enough to stay in a core's cache from reading to counting. */
-const BLOCK_BYTES = 2 ** 19;
-/** A thread takes about as long to start as this much takes to parse. */
-const THREADS_FROM_BYTES = 24 * 2 ** 20;
+/** Smaller blocks cost more in messages, and larger ones leave a core's cache before they are parsed. */
+const BLOCK_BYTES = 2 ** 20;
 /** Compiling code for an input's shape takes about as long as it saves on this much. */
 const LARGE_FROM_BYTES = 128 * 2 ** 20;
 /** Past this share of blocks cut within a record, parsing ahead wastes more than it gains. */
@@ -47,6 +45,8 @@ export class BlockReader {
     readonly layout: Layout,
     readonly job: ReadJob,
     blockBytes = BLOCK_BYTES,
+    /** Threads that were started ahead. The caller closes them. */
+    readonly startedPool?: ParserPool,
   ) {
     this.#parser = new BlockParser(layout, job);
     this.#blockBytes = blockBytes;
@@ -98,12 +98,14 @@ export class BlockReader {
   #poolIfWorthIt(): ParserPool | undefined {
     const { layout } = this;
     const cutsAtRecords = layout.kind === 'csv' || (layout.kind === 'json' && layout.hasRecordPerLine);
-    if (cutsAtRecords && this.#expectedBytes >= THREADS_FROM_BYTES) this.#pool ??= new ParserPool(layout, this.job);
+    if (cutsAtRecords && this.#expectedBytes >= THREADS_FROM_BYTES) {
+      this.#pool ??= (this.startedPool ?? new ParserPool()).begin(layout, this.job);
+    }
     return this.#pool;
   }
 
   async #cut(): Promise<Task> {
-    const table = this.#spareTables.pop() ?? new Table(this.job.width);
+    const table = this.#spareTables.pop() ?? new Table(this.job.width, this.#queue.at(-1)?.table.capacity);
     table.clear();
     const bytes = table.reserve(this.#blockBytes);
     this.#blocks++;

@@ -6,6 +6,8 @@ import type { BlockResult } from './block-parser.js';
 import type { Block, Layout } from './layout.js';
 import type { ThreadReply, ThreadRequest, ThreadSetup } from './parser-thread.js';
 
+/** A thread takes about as long to start as this much takes to parse. */
+export const THREADS_FROM_BYTES = 24 * 2 ** 20;
 /** Beyond these, the one thread that counts is the limit. */
 const MAX_THREADS = 4;
 /** Enough that a thread has work while the main one parses or counts a block. */
@@ -30,9 +32,19 @@ export class ParserPool {
   #wake: (() => void) | undefined;
   #failure: Error | undefined;
 
-  constructor(layout: Layout, job: ReadJob) {
+  /** The threads start at once, but keep the process alive only from `begin` on. */
+  constructor() {
     const count = Math.min(MAX_THREADS, availableParallelism() - 1);
-    this.#threads = Array.from({ length: count }, () => this.#start(layout, job));
+    this.#threads = Array.from({ length: count }, () => this.#start());
+  }
+
+  begin(layout: Layout, job: ReadJob): this {
+    for (const thread of this.#threads) {
+      thread.port.postMessage({ layout, job } satisfies ThreadSetup);
+      thread.port.on('message', (reply) => this.#accept(thread, reply));
+      thread.worker.ref();
+    }
+    return this;
   }
 
   /** How many blocks are worth having in hand. */
@@ -82,12 +94,14 @@ export class ParserPool {
     return this.#threads.find(({ isReady, tasks }) => isReady && tasks.length < BLOCKS_PER_THREAD);
   }
 
-  #start(layout: Layout, job: ReadJob): Thread {
+  #start(): Thread {
     const { port1: port, port2 } = new MessageChannel();
-    const workerData: ThreadSetup = { layout, job, port: port2 };
-    const worker = new Worker(new URL('./parser-thread.js', import.meta.url), { workerData, transferList: [port2] });
+    const worker = new Worker(new URL('./parser-thread.js', import.meta.url), {
+      workerData: port2,
+      transferList: [port2],
+    });
     const thread: Thread = { worker, port, tasks: [], isReady: false };
-    port.on('message', (reply) => this.#accept(thread, reply));
+    worker.unref();
     worker.on('error', (error) => {
       if (thread.isReady) this.#failure = error;
       this.#wake?.();

@@ -7,18 +7,19 @@ import type { Block, Layout } from './layout.js';
 export interface ThreadSetup {
   readonly layout: Layout;
   readonly job: ReadJob;
-  readonly port: MessagePort;
 }
 export type ThreadRequest = { readonly state: TableState; readonly block: Block };
 export type ThreadReply = 'ready' | { readonly state: TableState; readonly result: BlockResult };
 
-const { layout, job, port }: ThreadSetup = workerData;
-const parser = new BlockParser(layout, job);
-const table = new Table(job.width);
+const port: MessagePort = workerData;
 
-port.on('message', ({ state, block }: ThreadRequest) => {
-  table.state = state;
-  const result = parser.parse(table, block);
-  port.postMessage({ state: table.state, result } satisfies ThreadReply);
+port.once('message', ({ layout, job }: ThreadSetup) => {
+  const parser = new BlockParser(layout, job);
+  const table = new Table(job.width);
+  port.on('message', ({ state, block }: ThreadRequest) => {
+    table.state = state;
+    const result = parser.parse(table, block);
+    port.postMessage({ state: table.state, result } satisfies ThreadReply);
+  });
+  port.postMessage('ready' satisfies ThreadReply);
 });
-port.postMessage('ready' satisfies ThreadReply);

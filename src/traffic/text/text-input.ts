@@ -11,6 +11,7 @@ import { BlockReader, TOO_LONG } from './block-reader.js';
 import { type ByteSource, openBytes } from './byte-source.js';
 import { countLines } from './characters.js';
 import type { Recognised } from './layout.js';
+import { ParserPool, THREADS_FROM_BYTES } from './parser-pool.js';
 
 const HEAD_BYTES = 2 ** 19;
 const BYTE_ORDER_MARK = Buffer.from([0xef, 0xbb, 0xbf]);
@@ -27,10 +28,14 @@ function recognise(head: Buffer, format: TextFormat | undefined): Recognised {
   return recogniseConsole(head, format === 'console') ?? recogniseJson(head) ?? recogniseCsv(head);
 }
 
-function parseHead({ layout, bytes, isWhole }: Head, job: ReadJob): BlockResult & { table: Table } {
+function parseHead(
+  { layout, bytes, isWhole }: Head,
+  job: ReadJob,
+  maxRows = SAMPLE_ROWS,
+): BlockResult & { table: Table } {
   const table = new Table(job.width);
   table.reserve(bytes.length).set(bytes);
-  const block = { end: bytes.length, isLast: isWhole, maxRows: SAMPLE_ROWS };
+  const block = { end: bytes.length, isLast: isWhole, maxRows };
   return { table, ...new BlockParser(layout, job).parse(table, block) };
 }
 
@@ -59,7 +64,7 @@ async function readHead(source: ByteSource, format: TextFormat | undefined): Pro
       skippedBytes: marked + found.skippedBytes,
       skippedLines: countLines(text, 0, found.skippedBytes),
     };
-    const { table, problem, lines } = parseHead(head, { width: 0, outer: [], derived: [] });
+    const { table, problem, lines } = parseHead(head, { width: 0, outer: [], derived: [] }, 1);
     if (table.count > 0) return head;
     if (problem) throw problemError(source.name, problem, head.skippedLines, 0);
     if (head.isWhole) return head;
@@ -69,7 +74,12 @@ async function readHead(source: ByteSource, format: TextFormat | undefined): Pro
 
 /** CSV, JSON, or the output of the console consumer. */
 export async function openText(path: string, opened: ByteSource, format?: TextFormat): Promise<Input> {
-  const head = await readHead(opened, format);
+  // Threads start on the other cores while this one looks at the first records.
+  let startedPool = (opened.size ?? 0) >= THREADS_FROM_BYTES ? new ParserPool() : undefined;
+  const head = await readHead(opened, format).catch((error) => {
+    startedPool?.close();
+    throw error;
+  });
   const { layout, names } = head;
   const { name, canReadAgain } = opened;
   if (canReadAgain) opened.close();
@@ -87,13 +97,20 @@ export async function openText(path: string, opened: ByteSource, format?: TextFo
       if (isUsedUp) throw unreadable(name, 'it can be read only once. Save it to a file first.');
       isUsedUp = !canReadAgain;
       const source = canReadAgain ? await openBytes(path) : opened;
+      const pool = startedPool;
+      startedPool = undefined;
       try {
         await source.take(head.skippedBytes);
-        yield* new BlockReader(source, layout, job).chunks(head.skippedLines);
+        yield* new BlockReader(source, layout, job, undefined, pool).chunks(head.skippedLines);
       } finally {
+        pool?.close();
         source.close();
       }
     },
-    close: async () => opened.close(),
+    async close() {
+      startedPool?.close();
+      startedPool = undefined;
+      opened.close();
+    },
   };
 }
