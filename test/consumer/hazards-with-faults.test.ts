@@ -65,6 +65,38 @@ describe('a consumer, under faults that others have failed on', () => {
   );
 
   it(
+    'commits again after a commit without an answer has landed on top of the last one',
+    onVirtualTime(async ({ cluster, append, start, until, wait, committed }) => {
+      await start({ eachRecord: () => wait(100) });
+      append(keyed(10, 1));
+      await until(() => committed() > 0);
+      cluster.inject({ on: 'commit', effect: { landAfterMs: 5000 }, times: 1 });
+      await until(() => committed() === 10);
+      await until(() => committed() < 10);
+      await until(() => committed() === 10);
+    }),
+  );
+
+  it.each(['join', 'sync'])('starts nothing once a round has timed out on its %s, though heartbeats passed', (on) =>
+    onVirtualTime(async ({ cluster, append, start, until, wait }) => {
+      append(keyed(2000, 1));
+      const inGroup = [];
+      const eachRecord = () => {
+        inGroup.push(cluster.members('g').includes('a'));
+        return wait(100);
+      };
+      await start({ eachRecord }, cluster.client('a'));
+      cluster.inject({ on, effect: 'stall', client: 'a', times: 1 });
+      cluster.rebalance('g');
+      await until(() => cluster.members('g').length === 0);
+      const startedBefore = inGroup.length;
+      expect(startedBefore).toBeGreaterThan(500);
+      await until(() => inGroup.length > startedBefore + 10);
+      expect(inGroup).not.toContain(false);
+    })(),
+  );
+
+  it(
     'takes a partition back from the commit, however slow the look-up',
     onVirtualTime(
       async ({ cluster, append, start, until, wait, committed }) => {

@@ -9,6 +9,8 @@ import { type OwnedPartition, plainPartition } from '../owned-partition.js';
 import type { Membership } from './membership.js';
 
 const FAILURES_BEFORE_REPORT = 5;
+/** A commit that got no answer may yet land on top of later ones. After this long, all is committed once more. */
+const RECOMMIT_AFTER_MS = 30_000;
 
 const isAboutMembership = (error: unknown): boolean =>
   hasCode(error, 'ILLEGAL_GENERATION', 'UNKNOWN_MEMBER_ID', 'REBALANCE_IN_PROGRESS', 'FENCED_INSTANCE_ID');
@@ -32,6 +34,7 @@ export class Committer {
   readonly #membership: Membership;
   #maxChars = MAX_METADATA_CHARS;
   #failures = 0;
+  #recommitAtMs = Number.POSITIVE_INFINITY;
   #timer: Timer | undefined;
   #closed = false;
   #last: Promise<void> = Promise.resolve();
@@ -97,6 +100,11 @@ export class Committer {
     this.#queued = undefined;
     this.#timer?.cancel();
     if (this.#closed) return;
+    const { clock, settings, partitions } = this.#context;
+    if (clock.monotonicMs() >= this.#recommitAtMs) {
+      this.#recommitAtMs = Number.POSITIVE_INFINITY;
+      for (const owned of partitions.values()) owned.committedRevision = -1;
+    }
     const { identity, sideChannel } = this.#membership;
     const plan = identity ? this.#plan() : [];
     if (identity && plan.length > 0) {
@@ -105,13 +113,13 @@ export class Committer {
         offset: checkpoint.offset,
         metadata,
       }));
-      const results = await sideChannel
-        .commit(identity, commits)
-        .catch((error) => commits.map((at) => ({ ...at, error })));
+      const results = await sideChannel.commit(identity, commits).catch((error) => {
+        this.#recommitAtMs = clock.monotonicMs() + RECOMMIT_AFTER_MS;
+        return commits.map((at) => ({ ...at, error }));
+      });
       if (this.#closed) return;
       this.#settle(plan, results);
     }
-    const { clock, settings } = this.#context;
     const delayMs = this.#failures > 0 ? backoffMs(this.#failures, 50, 2000) : settings.commitIntervalMs;
     this.#timer = clock.after(delayMs, () => this.commit());
   }

@@ -13,7 +13,7 @@ export interface HeartbeatHost {
   /** Whether another round is expected, which is worth noticing early. */
   readonly expectsRebalance: boolean;
   /** The coordinator still knew the member when the request was sent. */
-  confirmed(identity: MemberIdentity, sentAtMs: number): void;
+  confirmed(identity: MemberIdentity, sentAtMs: number, isRebalancing: boolean): void;
   refused(identity: MemberIdentity, error: unknown): void;
 }
 
@@ -49,10 +49,10 @@ export class Heartbeats {
       isUnanswered = false;
       try {
         await channel.heartbeat(identity);
-        host.confirmed(identity, sentAtMs);
+        host.confirmed(identity, sentAtMs, false);
       } catch (error) {
         if (this.#stopped) return;
-        if (hasCode(error, 'REBALANCE_IN_PROGRESS')) host.confirmed(identity, sentAtMs);
+        if (hasCode(error, 'REBALANCE_IN_PROGRESS')) host.confirmed(identity, sentAtMs, true);
         else isUnanswered = isRetriable(error);
         host.refused(identity, error);
       }

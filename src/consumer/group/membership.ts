@@ -52,6 +52,10 @@ export class Membership implements HeartbeatHost {
   #followUpAtMs: number | undefined;
   /** An identity that a join is replacing; refusals of it mean nothing. */
   #outgoing: MemberIdentity | undefined;
+  /** The last identity that got its assignment. */
+  #synced: MemberIdentity | undefined;
+  /** When the member last owed the coordinator neither a join nor a sync. */
+  #settledAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(context: ConsumerContext, topics: SubscribedTopics, host: MembershipHost) {
     this.#context = context;
@@ -65,6 +69,10 @@ export class Membership implements HeartbeatHost {
 
   get expectsRebalance(): boolean {
     return this.#followUpAtMs !== undefined;
+  }
+
+  get #rebalanceTimeoutMs(): number {
+    return this.#context.settings.drainTimeoutMs + REBALANCE_MARGIN_MS;
   }
 
   async run(): Promise<void> {
@@ -99,8 +107,12 @@ export class Membership implements HeartbeatHost {
     this.#heartbeats.beatNow();
   }
 
-  confirmed(identity: MemberIdentity, sentAtMs: number): void {
-    if (identity === this.identity) this.#host.renewLease(sentAtMs + this.#context.settings.sessionTimeoutMs);
+  confirmed(identity: MemberIdentity, sentAtMs: number, isRebalancing: boolean): void {
+    if (identity !== this.identity) return;
+    if (identity === this.#synced && !isRebalancing) this.#settledAtMs = sentAtMs;
+    // A round that times out drops a member whose join or sync has not arrived, however well its heartbeats go.
+    const roundEndMs = this.#settledAtMs + this.#rebalanceTimeoutMs;
+    this.#host.renewLease(Math.min(sentAtMs + this.#context.settings.sessionTimeoutMs, roundEndMs));
   }
 
   refused(identity: MemberIdentity, error: unknown): void {
@@ -194,7 +206,8 @@ export class Membership implements HeartbeatHost {
     const assignment = await this.#joinChannel.sync(identity, assignments);
     this.#outgoing = undefined;
     this.#mustJoin = false;
-    this.confirmed(identity, sentAtMs);
+    this.#synced = identity;
+    this.confirmed(identity, sentAtMs, false);
     await this.#adopt(identity, assignment, names).catch((error) => {
       this.#mustJoin = true;
       throw error;
@@ -208,7 +221,7 @@ export class Membership implements HeartbeatHost {
         memberId: this.#memberId,
         instanceId: settings.instanceId ?? null,
         sessionTimeoutMs: settings.sessionTimeoutMs,
-        rebalanceTimeoutMs: settings.drainTimeoutMs + REBALANCE_MARGIN_MS,
+        rebalanceTimeoutMs: this.#rebalanceTimeoutMs,
         protocols: [...(rules ? [STREAM_PROTOCOL] : []), KEYLANE_PROTOCOL, ...SHARED_PROTOCOLS],
         subscription: { topics, owned: this.#owned(), generation: this.identity?.generation ?? -1 },
       });
