@@ -93,7 +93,7 @@ export function readerOver(connections: Connections, { brokers }: Servers): Read
 
 export function groupChannelOver(
   connections: Connections,
-  { coordinator }: Servers,
+  { coordinator, clock }: Servers,
   group: string,
   client: string,
 ): GroupChannel {
@@ -101,8 +101,8 @@ export function groupChannelOver(
   return {
     join(request) {
       waitMs = request.rebalanceTimeoutMs;
-      const sent = structuredClone(request);
-      return connections.send({ kind: 'join', waitMs, serve: () => coordinator.group(group).join(client, sent) });
+      const sent = { group, client, request: structuredClone(request), sentAtMs: clock.monotonicMs() };
+      return connections.send({ kind: 'join', waitMs, serve: () => coordinator.join(sent) });
     },
     sync: (member, assignments) =>
       connections.send({ kind: 'sync', waitMs, serve: () => coordinator.group(group).sync(member, assignments) }),

@@ -1,6 +1,6 @@
 import type { Clock } from '../../clock.js';
 import { formatPartition } from '../../errors.js';
-import type { Commit, CommitResult, GroupDescription, MemberIdentity } from '../group-port.js';
+import type { Commit, CommitResult, GroupDescription, JoinRequest, JoinResult, MemberIdentity } from '../group-port.js';
 import type { TopicPartition } from '../port.js';
 import { Group } from './group.js';
 import { orError, refusal } from './refusal.js';
@@ -12,9 +12,19 @@ export interface AcceptedCommit extends Commit {
   readonly client: string;
 }
 
+export interface ArrivedJoin {
+  readonly group: string;
+  /** The name of the client that sent it. */
+  readonly client: string;
+  readonly request: JoinRequest;
+  /** By the cluster's monotonic clock. */
+  readonly sentAtMs: number;
+}
+
 /** Every group's membership and commits. */
 export class Coordinator {
   readonly commitListeners = new Set<(commit: AcceptedCommit) => void>();
+  readonly joinListeners = new Set<(join: ArrivedJoin) => void>();
   readonly #groups = new Map<string, { readonly membership: Group; readonly commits: Map<string, Commit> }>();
   readonly #clock: Clock;
   readonly #topics: Topics;
@@ -36,6 +46,11 @@ export class Coordinator {
     const entry = this.#groups.get(name) ?? { membership: new Group(name, this.#clock), commits: new Map() };
     this.#groups.set(name, entry);
     return entry.membership;
+  }
+
+  join(join: ArrivedJoin): JoinResult | Promise<JoinResult> {
+    for (const listener of this.joinListeners) listener(join);
+    return this.group(join.group).join(join.client, join.request);
   }
 
   describe(group: string): GroupDescription {

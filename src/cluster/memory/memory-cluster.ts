@@ -3,7 +3,7 @@ import type { Commit } from '../group-port.js';
 import type { Header, Isolation, PartitionOffset, RecordData, StoredRecord, TopicPartition } from '../port.js';
 import type { Appended } from './brokers.js';
 import { MemoryClient } from './client.js';
-import type { AcceptedCommit } from './coordinator.js';
+import type { AcceptedCommit, ArrivedJoin } from './coordinator.js';
 import type { Fault } from './faults.js';
 import type { LeaderMove, Partition } from './partition.js';
 import type { TransactionState } from './partition-log.js';
@@ -147,6 +147,12 @@ export class MemoryCluster extends MemoryClient {
   onCommit(listener: (commit: AcceptedCommit) => void): () => void {
     this.#servers.coordinator.commitListeners.add(listener);
     return () => void this.#servers.coordinator.commitListeners.delete(listener);
+  }
+
+  /** Called as a join reaches the coordinator, before it acts. Returns the function that removes the listener. */
+  onJoin(listener: (join: ArrivedJoin) => void): () => void {
+    this.#servers.coordinator.joinListeners.add(listener);
+    return () => void this.#servers.coordinator.joinListeners.delete(listener);
   }
 
   /** Closes every client and stops the brokers. */

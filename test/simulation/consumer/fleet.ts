@@ -1,8 +1,12 @@
+import type { ArrivedJoin } from '../../../src/cluster/memory/index.js';
 import type { KeylaneError } from '../../../src/errors.js';
 import type { CommitAudit } from './commit-audit.js';
 import { Member } from './member.js';
 import { GROUP, RECORD_OVERHEAD_BYTES } from './scenario.js';
 import { at, type World } from './world.js';
+
+const wasFencedByLateJoin = (member: Member, error: KeylaneError): boolean =>
+  member.isDisplaced && error.code === 'FENCED_INSTANCE_ID';
 
 /** The group's processes, and the operator who looks after them. */
 export class Fleet {
@@ -11,12 +15,15 @@ export class Fleet {
   readonly #alive = new Set<Member>();
   readonly #world: World;
   readonly #audit: CommitAudit;
+  /** By `instanceId`: of the joins that asked for a new member id, the one sent last. */
+  readonly #newestJoins = new Map<string, ArrivedJoin>();
   #started = 0;
   #holds = 0;
 
   constructor(world: World, audit: CommitAudit) {
     this.#world = world;
     this.#audit = audit;
+    world.cluster.onJoin((join) => this.#joinArrived(join));
   }
 
   get alive(): Member[] {
@@ -45,6 +52,7 @@ export class Fleet {
     consumer.on('error', ({ error, fatal }) => this.#reported(member, error, fatal));
     // A start fails when the cluster is out of reach, and the process then exits.
     consumer.start().catch((error) => {
+      if (wasFencedByLateJoin(member, error)) return;
       if (!error.retriable) world.violated(`${member.name} could not start: ${error.message}`);
       this.crash(member);
     });
@@ -79,13 +87,27 @@ export class Fleet {
     if (this.active.includes(member)) this.active.splice(this.active.indexOf(member), 1);
   }
 
+  /**
+   * Kafka gives an `instanceId` to the join that arrives last. One that the network held up, from an earlier process or
+   * an earlier attempt, thus fences the rightful member, which cannot tell it from a twin and must stop.
+   */
+  #joinArrived(join: ArrivedJoin): void {
+    const { instanceId, memberId } = join.request;
+    if (instanceId === null || memberId !== '') return;
+    const known = this.#newestJoins.get(instanceId) ?? join;
+    const newest = join.sentAtMs < known.sentAtMs ? known : join;
+    this.#newestJoins.set(instanceId, newest);
+    const member = this.alive.find(({ name }) => name === newest.client);
+    if (member) member.isDisplaced = newest !== join;
+  }
+
   #assigned(member: Member, partition: number): void {
     const world = this.#world;
     const inGroup = world.cluster.members(GROUP);
     member.take(partition, `${member.name}#${++this.#holds}`, this.#audit.checkpoints.get(partition));
     world.count('assignments');
     const holders = this.alive.filter(({ holds }) => holds.get(partition)?.isSuperseded === false);
-    const stale = holders.filter(({ name }) => !inGroup.includes(name));
+    const stale = holders.filter(({ name, isDisplaced }) => isDisplaced || !inGroup.includes(name));
     if (holders.length - stale.length > 1) world.violated(`two members own partition ${partition}`);
     for (const { holds } of holders.length > 1 ? stale : []) {
       const hold = holds.get(partition);
@@ -114,6 +136,14 @@ export class Fleet {
 
   #reported(member: Member, error: KeylaneError, fatal: boolean): void {
     const world = this.#world;
+    if (wasFencedByLateJoin(member, error)) {
+      world.count('fencedByLateJoins');
+      // The process exits and is started again, unless it was being stopped anyway.
+      if (!this.active.includes(member)) return;
+      this.crash(member);
+      this.start();
+      return;
+    }
     if (fatal || error.code === 'LOG_TRUNCATED') world.violated(`${member.name} gave up: ${error.message}`);
     if (error.code !== 'RECORDS_EXPIRED' || !error.at) return;
     const { partition } = error.at;

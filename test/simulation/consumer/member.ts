@@ -29,6 +29,8 @@ export class Member {
   readonly holds = new Map<number, Hold>();
   /** Ended by the coordinator ahead of its session time-out, so its lease promises nothing. */
   wasEvicted = false;
+  /** An older join under its `instanceId` arrived after its own. That too ends it ahead of its session time-out. */
+  isDisplaced = false;
   readonly #world: World;
   readonly #orderBy: OrderByName;
   readonly #runningLanes = new Set<string>();
@@ -104,7 +106,7 @@ export class Member {
     const { scenario, written } = this.#world;
     const { resumedFrom } = hold;
     const first = written[ids[0]];
-    if (hold.isSuperseded && !this.wasEvicted) return 'after its session had ended';
+    if (hold.isSuperseded && !this.wasEvicted && !this.isDisplaced) return 'after its session had ended';
     if (this.#running >= scenario.settings.concurrency) return 'with no slot free';
     if (ids.length > (scenario.maxBatch ?? 1)) return 'in too large a batch';
     if (ids.some((id) => laneOf([this.#orderBy], written[id]) !== lane)) return 'in a batch with another lane';
