@@ -214,6 +214,9 @@ describe('a change', () => {
 });
 
 describe('adoption', () => {
+  const CUSTOM = { partitioner: { custom: 'mine' } };
+  const UNKNOWN = { partitioner: { custom: 'unknown before adoption' } };
+
   test.each([
     ['another partitioner', { partitioner: 'librdkafka' }, {}, { partitioner: 'librdkafka' }],
     [
@@ -222,6 +225,8 @@ describe('adoption', () => {
       {},
       { partitioner: { custom: expect.any(String) } },
     ],
+    ['a built-in partitioner, where the plan has a custom one,', {}, CUSTOM, { partitioner: 'java' }],
+    ["a function that may not be the plan's", { partitioner: () => 1 }, CUSTOM, UNKNOWN],
     ['keys that the fields do not make', {}, { key: ['other'] }, { partitioner: 'java' }],
   ])('records %s as epoch 0 and changes from there', (_, producerOptions, wanted, first) =>
     simulated(async ({ cluster }) => {
@@ -244,6 +249,29 @@ describe('adoption', () => {
       await cluster.createTopic('s', { partitions: 5 });
       await createProducer(cluster, { topic: 's' }).sendBatch(KEYS.map((key) => ({ key, value: `{"id":"${key}"}` })));
       expect(await applyPlan(cluster, plan(5, { key: ['id'] }))).toMatchObject({ action: 'adopt', epoch: 0 });
+    }),
+  );
+
+  test.each([
+    ['one partition', 1, 'a'],
+    ['no keys', 5, null],
+  ])('takes a custom partitioner without a change on a topic with %s', (_, partitions, key) =>
+    simulated(async ({ cluster }) => {
+      await cluster.createTopic('s', { partitions });
+      await createProducer(cluster, { topic: 's' }).send({ key, value: '0' });
+      expect(await applyPlan(cluster, plan(partitions, CUSTOM))).toMatchObject({ action: 'adopt', epoch: 0 });
+    })(),
+  );
+
+  test(
+    'tells how to adopt a topic whose custom partitioner is still at work',
+    simulated(async ({ cluster }) => {
+      await cluster.createTopic('s', { partitions: 5 });
+      const other = createProducer(cluster, { topic: 's', partitioner: () => 1 });
+      await other.sendBatch(KEYS.map((key) => ({ key, value: '0' })));
+      await commitAll(cluster, 'other', () => 0);
+      await expectRefusal(cluster, plan(5, CUSTOM), 'FOREIGN_GROUP', JSON.stringify(UNKNOWN.partitioner));
+      expect(await applyPlan(cluster, plan(5, UNKNOWN))).toMatchObject({ action: 'adopt', epoch: 0 });
     }),
   );
 });

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Cluster } from '../../cluster/port.js';
 import type { OffsetRange } from '../../cluster/read-ranges.js';
 import { parseJson } from '../../consumer/selectors.js';
@@ -30,16 +31,21 @@ export async function planOfTopic(
   if (partitions === wanted.partitions && ranges.every(({ to }) => to === 0)) return wanted;
   let schemes = SCHEMES;
   let fields = wanted.key;
+  let hasKeys = false;
   for (const edge of ['first', 'last'] as const) {
     await visitRecords(cluster, edgesOf(ranges, edge), ({ key, value }, { partition }) => {
       if (key === null) return;
+      hasKeys = true;
       schemes = schemes.filter(
         ({ places, hash, reduce }) => !places(key) || reduce(hash(key), partitions) === partition,
       );
       if (fields && value !== null && !isMadeFrom(fields, key, value)) fields = undefined;
     });
   }
-  const fits = typeof wanted.partitioner !== 'string' || schemes.some(({ name }) => name === wanted.partitioner);
+  // Only producers have a custom function, so no sample shows that it wrote the topic. Were it taken on trust, keys
+  // that it places elsewhere would move without a cut.
+  const fitsAnyway = !hasKeys || partitions === 1 || isDeepStrictEqual(wanted.partitioner, UNKNOWN_PARTITIONER);
+  const fits = fitsAnyway || schemes.some(({ name }) => name === wanted.partitioner);
   const partitioner = fits ? wanted.partitioner : (schemes[0]?.name ?? UNKNOWN_PARTITIONER);
   return checkPlan({ ...wanted, partitions, partitioner, key: fields, tenants: {}, salt: {} });
 }
