@@ -39,7 +39,7 @@ export class HashedKeys {
 
   /** Negative when the key has no fixed partition. */
   partitionOf(id: number, partitions: number): number {
-    return this.#unplaced[id] ? -1 : this.scheme.reduce(this.hashes[id], partitions);
+    return this.unplacedRecords > 0 && this.#unplaced[id] ? -1 : this.scheme.reduce(this.hashes[id], partitions);
   }
 
   /** Those of the keys that have a fixed partition. */

@@ -1,6 +1,6 @@
 import { shareOfKeysMoved } from '../partitioning/partition-for.js';
 import type { Scheme } from '../partitioning/schemes.js';
-import { type CandidateCounts, keyAt } from './counting/types.js';
+import { type CandidateCounts, keyAt, totalsOf } from './counting/types.js';
 import { type EvictedLoads, HashedKeys, Loads } from './hashed-keys.js';
 import { largestIndexes, pick, shareOf, sum, sumOfSquares } from './numbers.js';
 import type { Measure, Resize } from './types.js';
@@ -28,15 +28,16 @@ export class KeySpread {
   ) {
     const { keys, sketch } = counts;
     this.hashed = new HashedKeys(keys, scheme);
+    const held = totalsOf(keys);
     this.total = {
-      records: sum(keys.records.subarray(0, keys.count)) + (sketch?.evictedRecords ?? 0),
-      bytes: sum(keys.bytes.subarray(0, keys.count)) + (sketch?.evictedBytes ?? 0),
+      records: held.records + (sketch?.evictedRecords ?? 0),
+      bytes: held.bytes + (sketch?.evictedBytes ?? 0),
     };
     this.#swept = largestIndexes(keys.records, keys.count, MAX_SWEPT_KEYS);
     this.#sweptRecords = pick(keys.records, this.#swept);
     this.#placed = this.hashed.placedAmong(this.#swept);
     this.#flatRecords = this.total.records - sum(this.#sweptRecords);
-    this.#flatSquares = sumOfSquares(keys.records.subarray(0, keys.count)) - sumOfSquares(this.#sweptRecords);
+    this.#flatSquares = held.squares - sumOfSquares(this.#sweptRecords);
     this.#evicted = evicted?.scheme === scheme ? evicted : undefined;
   }
 

@@ -7,7 +7,6 @@ import { FINDING_KINDS, type FindingKind, type Report } from '../analysis/types.
 import { flagWords } from '../analysis/wording.js';
 import type { Cluster } from '../cluster/port.js';
 import { MAX_STREAM_LENGTH, topicNameProblem } from '../partitioning/plan/names.js';
-import { analysisLines } from '../report/terminal/analysis.js';
 import type { FailOnWord } from './commands/analyze.js';
 import { usageError } from './flags.js';
 import { type InputFlags, withTraffic } from './input.js';
@@ -114,7 +113,10 @@ export async function runAnalyze(files: readonly string[], flags: AnalyzeFlags):
   // Set before printing, which ends the process if the reader has left.
   if (report.failures?.length) process.exitCode = FINDING_EXIT_CODE;
   if (flags.json) printJson(report);
-  else printLines(analysisLines(report, { namedKeys: flags.key ?? [], all: flags.all }));
+  else {
+    const { analysisLines } = await import('../report/terminal/analysis.js');
+    printLines(analysisLines(report, { namedKeys: flags.key ?? [], all: flags.all }));
+  }
   if (flags.html) printNote(`keylane: wrote ${flags.html}.`);
   if (flags.failOn) reportFailures(report, flags.failOn);
 }

@@ -63,6 +63,23 @@ describe('counting', () => {
     expect(table.count).toBe(rows);
   });
 
+  it('finds short and long keys again after others were let go', () => {
+    const keys = Array.from({ length: 6000 }, (_, n) => `${n}`.padEnd(n % 40, '-'));
+    const bytes = Buffer.from(keys.join('') + ' '.repeat(32));
+    const starts = new Int32Array(keys.length + 1);
+    for (const [row, key] of keys.entries()) starts[row + 1] = starts[row] + key.length;
+    const table = new KeyTable();
+    const sizes = new Float64Array(keys.length).fill(10);
+    const add = () => table.add(viewOf(bytes), { starts, ends: starts.subarray(1) }, sizes, keys.length);
+    add();
+    table.retain(Uint8Array.from(keys, (_, id) => Number(id % 3 === 0)));
+    const [ids, counts] = [add(), table.counts()];
+    expect(counts.count).toBe(keys.length);
+    expect(keys.map((_, row) => [`${Buffer.from(keyAt(counts, ids[row]))}`, counts.bytes[ids[row]]])).toEqual(
+      keys.map((key, row) => [key, row % 3 === 0 ? 20 : 10]),
+    );
+  });
+
   it('reports each record once when it sketches, and keeps the hot key and the sample true', async () => {
     const seen = new Map<string, number>();
     const options = {

@@ -3,7 +3,7 @@ import { DistinctEstimate } from './distinct-estimate.js';
 import { KeyTable } from './key-table.js';
 import { MAX_KEY_BYTES } from './limits.js';
 import { OrderCheck } from './order-check.js';
-import type { CandidateCounts, KeyCounts } from './types.js';
+import { type CandidateCounts, type KeyCounts, totalsOf } from './types.js';
 
 /** Counts above this are all heavy enough to keep. */
 const MAX_EVICTED_COUNT = 2 ** 16;
@@ -69,12 +69,9 @@ export class CandidateCounter {
   result(totals: { records: number; bytes: number }, sampledKeyIds: Int32Array, entities?: KeyCounts): CandidateCounts {
     const keys = this.table.counts();
     const sketch = this.#sketch.evictedRecords > 0 ? this.#sketch : undefined;
-    let missing = totals.records - this.#sketch.evictedRecords;
-    let missingBytes = totals.bytes - this.#sketch.evictedBytes;
-    for (let id = 0; id < keys.count; id++) {
-      missing -= keys.records[id];
-      missingBytes -= keys.bytes[id];
-    }
+    const held = totalsOf(keys);
+    const missing = totals.records - this.#sketch.evictedRecords - held.records;
+    const missingBytes = totals.bytes - this.#sketch.evictedBytes - held.bytes;
     const distinct = sketch
       ? Math.min(totals.records - missing, Math.max(keys.count, this.#estimateHeld().value))
       : keys.count;

@@ -34,6 +34,17 @@ export function keyAt(keys: Pick<KeyCounts, 'arena' | 'offsets'>, id: number): U
   return keys.arena.subarray(keys.offsets[id], keys.offsets[id + 1]);
 }
 
+/** `squares` sums the square of each key's records. */
+export function totalsOf(keys: KeyCounts): { records: number; bytes: number; squares: number } {
+  const totals = { records: 0, bytes: 0, squares: 0 };
+  for (let id = 0; id < keys.count; id++) {
+    totals.records += keys.records[id];
+    totals.bytes += keys.bytes[id];
+    totals.squares += keys.records[id] * keys.records[id];
+  }
+  return totals;
+}
+
 /** Present once a candidate had too many keys to hold. `keys` then has the heavy keys, the sampled and the latest. */
 export interface Sketch {
   /** No key lost more than this many records from its count in `keys`. */
