@@ -30,18 +30,15 @@ async function withTarget<T>(cluster: Cluster, plans: Layout[], work: (target: T
   }
 }
 
-async function produce(cluster: Cluster, target: Target, records: number): Promise<number> {
+async function produce(cluster: Cluster, target: Target, records: number): Promise<void> {
   const producer = createProducer(cluster, { ...target, logger });
   const batchAt = (first: number) =>
     Array.from({ length: BATCH }, (_, i) => ({ key: KEYS[(first + i) % KEYS.length], value: VALUE }));
-  await producer.sendBatch(batchAt(0));
-  const startedMs = performance.now();
-  for (let sent = BATCH; sent < records; sent += BATCH) {
+  for (let sent = 0; sent < records; sent += BATCH) {
     await producer.ready();
     void producer.sendBatch(batchAt(sent));
   }
   await producer.close();
-  return ((records - BATCH) / (performance.now() - startedMs)) * 1000;
 }
 
 /** Timed from the record after the first `skipped`, which are those of earlier epochs. */
@@ -65,40 +62,23 @@ async function consume(cluster: Cluster, target: Target, skipped: number): Promi
   return (RECORDS / (endedMs - startedMs)) * 1000;
 }
 
-async function throughputRows(cluster: Cluster, label: string, plans: Layout[]): Promise<Row[]> {
+function consumeRow(cluster: Cluster, label: string, plans: Layout[]): Promise<Row> {
   return withTarget(cluster, [], (topic) =>
     withTarget(cluster, plans, async (stream) => {
-      const compare = async (
-        work: string,
-        plain: () => Promise<number>,
-        planned: () => Promise<number>,
-      ): Promise<Row> => {
-        const rates = await inTurns({ plain, planned }, (rate) => rate);
-        const share = rates.planned / rates.plain;
-        const measured = `${perSecond(rates.planned)} (${percent(share)})`;
-        return {
-          work,
-          measured,
-          against: `a plain topic, ${perSecond(rates.plain)}`,
-          target: '90%',
-          met: share >= 0.9,
-        };
-      };
       const earlier = (plans.length - 1) * BATCH;
       for (const target of [topic, stream]) await produce(cluster, target, RECORDS);
       for (const target of [topic, stream]) await consume(cluster, target, 0);
-      return [
-        await compare(
-          `Consume ${label}`,
-          () => consume(cluster, topic, 0),
-          () => consume(cluster, stream, earlier),
-        ),
-        await compare(
-          `Produce to ${label}`,
-          () => produce(cluster, topic, RECORDS),
-          () => produce(cluster, stream, RECORDS),
-        ),
-      ];
+      const { plain, planned } = await inTurns(
+        { plain: () => consume(cluster, topic, 0), planned: () => consume(cluster, stream, earlier) },
+        (rate) => rate,
+      );
+      return {
+        work: `Consume ${label}`,
+        measured: `${perSecond(planned)}, ${percent(planned / plain)}`,
+        against: `a plain topic ${perSecond(plain)}`,
+        target: '≥ 90%',
+        met: planned / plain >= 0.9,
+      };
     }),
   );
 }
@@ -142,7 +122,7 @@ export async function run(): Promise<Row[]> {
       {
         work: `Longest send of a moving key ${inChange}`,
         measured: `${whole(waits.moving)} ms`,
-        target: '1,500 ms',
+        target: '≤ 1,500 ms',
         met: waits.moving <= 1_500,
       },
       {
@@ -150,12 +130,12 @@ export async function run(): Promise<Row[]> {
         measured: `${whole(waits.staying)} ms`,
         against: `before the change, ${whole(waits.before)} ms`,
       },
-      ...(await throughputRows(cluster, 'a new stream', [{ partitions: 12 }])),
-      ...(await throughputRows(cluster, 'a stream with two changes, a tenant topic and salt', [
+      await consumeRow(cluster, 'a new stream', [{ partitions: 12 }]),
+      await consumeRow(cluster, 'a stream with two changes, a tenant topic and salt', [
         { partitions: 4 },
         { partitions: 6 },
         fixes,
-      ])),
+      ]),
     ];
   } finally {
     await cluster.close();

@@ -79,7 +79,9 @@ export interface ProducerIdentity {
   readonly epoch: number;
 }
 
-export type Compression = 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
+/** In the order of their numbers in a batch's attributes. */
+export const COMPRESSIONS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
+export type Compression = (typeof COMPRESSIONS)[number];
 
 export interface WriteBatch extends TopicPartition {
   readonly producer: ProducerIdentity;

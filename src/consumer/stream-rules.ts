@@ -14,11 +14,7 @@ export interface StreamHost {
   commitSoon(): void;
 }
 
-export interface Screened {
-  /** The records to handle, in order. */
-  readonly records: readonly StoredRecord[];
-  readonly late: readonly StoredRecord[];
-}
+export type Screened = readonly StoredRecord[];
 
 /** What a stream adds to a consumer of plain topics. */
 export interface StreamRules {

@@ -1,4 +1,4 @@
-import type { Cluster } from '../cluster/port.js';
+import { type Cluster, COMPRESSIONS } from '../cluster/port.js';
 import { KeylaneError } from '../errors.js';
 import { defaultLogger } from '../logger.js';
 import { checkDuration, checkInteger, checkOptionNames, checkText, invalidOption } from '../option-checks.js';
@@ -13,8 +13,6 @@ import { RecordEncoder, type Serializers } from './record-encoder.js';
 import type { RouterContext } from './routing.js';
 import { TopicRouter } from './topic-router.js';
 import type { Bytes, Producer, ProducerOptions } from './types.js';
-
-const COMPRESSIONS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'];
 
 const DEFAULTS = {
   topic: undefined,

@@ -154,12 +154,12 @@ class StreamConsumerRules implements StreamRules {
   }
 
   #unsalted(records: readonly StoredRecord[]): Screened {
-    if (!this.#running.view.history.hasUsedSalt) return { records, late: [] };
+    if (!this.#running.view.history.hasUsedSalt) return records;
     const unsalt = (record: StoredRecord): StoredRecord => {
       const key = originalKey(record.key, record.headers);
       return key === record.key ? record : { ...record, key };
     };
-    return { records: records.map(unsalt), late: [] };
+    return records.map(unsalt);
   }
 
   #orphan(partition: TopicPartition, { offset }: StoredRecord): KeylaneError {

@@ -3,11 +3,8 @@ import { gzip } from 'node:zlib';
 import { decompress as zstdInJavaScript } from 'fzstd';
 import { KeylaneError } from '../../errors.js';
 import { invalidOption } from '../../option-checks.js';
-import type { Compression } from '../port.js';
+import { COMPRESSIONS, type Compression } from '../port.js';
 import { compressionsAlgorithms } from './library.js';
-
-/** In the order of their numbers in a batch's attributes. */
-const CODECS: readonly Compression[] = ['none', 'gzip', 'snappy', 'lz4', 'zstd'];
 
 export interface Compressor {
   readonly codec: number;
@@ -15,8 +12,8 @@ export interface Compressor {
 }
 
 export function compressorFor(name: Compression): Compressor {
-  const codec = CODECS.indexOf(name);
-  if (codec < 0) throw invalidOption('compression', `one of ${CODECS.join(', ')}`, name);
+  const codec = COMPRESSIONS.indexOf(name);
+  if (codec < 0) throw invalidOption('compression', `one of ${COMPRESSIONS.join(', ')}`, name);
   const algorithm = compressionsAlgorithms[name];
   if (!algorithm.available) {
     const message = `Writing ${name} needs Node 22.15 or later, and this is ${process.version}. Use lz4, snappy or gzip.`;
@@ -48,7 +45,7 @@ function withSmallWindow(frame: Buffer): Buffer {
 }
 
 export function decompress(codec: number, bytes: Buffer): Buffer {
-  const name = CODECS[codec];
+  const name = COMPRESSIONS[codec];
   if (!name) throw new Error(`its compression codec, number ${codec}, is unknown`);
   const algorithm = compressionsAlgorithms[name];
   if (algorithm.available) return algorithm.decompressSync(bytes);

@@ -8,9 +8,10 @@ import {
 } from '../../cluster/port.js';
 import { formatPartition, hasCode } from '../../errors.js';
 import type { ConsumerContext } from '../context.js';
+import type { Pass } from '../lanes/partition-lanes.js';
 import type { OwnedPartition } from '../owned-partition.js';
 import { explainMissingOffset } from './missing-offsets.js';
-import { buildPass, type FetchedPass } from './pass-builder.js';
+import { buildPass } from './pass-builder.js';
 
 /** Small enough that quick handlers finish a reply before the garbage collector promotes it. */
 const MAX_REQUEST_BYTES = 2 * 2 ** 20;
@@ -34,7 +35,7 @@ export interface FetchPolicy {
   readonly maxWaitMs: number;
   /** `soon` when the partition is only waiting for room. */
   want(partition: OwnedPartition): Want | 'soon' | undefined;
-  deliver(partition: OwnedPartition, pass: FetchedPass, fetched: FetchedRecords): void;
+  deliver(partition: OwnedPartition, pass: Pass, fetched: FetchedRecords): void;
   /** After each reply or pause. */
   changed(): void;
 }
@@ -142,7 +143,7 @@ export class FetchLoop {
     this.#failures.delete(partition);
     if (fetched.nextOffset <= from) return false;
     this.#lastFed.set(partition, this.#replies);
-    const deliver = (pass: FetchedPass): void => {
+    const deliver = (pass: Pass): void => {
       if (!partition.closed) this.#policy.deliver(partition, pass, fetched);
     };
     const pass = buildPass(this.#context, partition, from, fetched);

@@ -3,10 +3,11 @@ import type { FetchedRecords } from '../../cluster/port.js';
 import type { ConsumerContext } from '../context.js';
 import type { Dispatcher } from '../handling/dispatcher.js';
 import { detachLingering, nextRereadOffset, parkOutgrownLanes } from '../lanes/parking.js';
+import type { Pass } from '../lanes/partition-lanes.js';
 import { bufferCost } from '../lanes/record-memory.js';
 import { type OwnedPartition, plainPartition } from '../owned-partition.js';
 import { FetchLoop, type Want } from './fetch-loop.js';
-import { type FetchedPass, passFrom } from './pass-builder.js';
+import { passFrom } from './pass-builder.js';
 
 const LONG_POLL_MS = 500;
 /** With this many parked keys a partition reads no further, since even a parked key takes some memory. */
@@ -18,7 +19,7 @@ const MAX_SURPLUS_BYTES = 4 * 2 ** 20;
 const MIN_REREAD_BYTES = 64 * 2 ** 10;
 
 interface Surplus {
-  readonly pass: FetchedPass;
+  readonly pass: Pass;
   readonly bytes: number;
 }
 
@@ -126,13 +127,12 @@ export class Intake {
     return { offset, maxBytes: Math.max(MIN_REREAD_BYTES, wanted * this.#wireBytesPerCost) };
   }
 
-  #takeRead(partition: OwnedPartition, pass: FetchedPass, bytes: number): void {
+  #takeRead(partition: OwnedPartition, pass: Pass, bytes: number): void {
     const { flow } = this.#dispatcher;
     this.#surplus.delete(partition);
     if (pass.from !== partition.lanes.readOffset) return;
     const { to, fed } = partition.lanes.accept(pass, flow.scheduler.servedRank);
     flow.fed(fed);
-    for (const record of pass.late) if (record.offset < to) flow.reportLate(partition, record);
     partition.lastReadTimestamp =
       pass.records.findLast(({ offset }) => offset < to)?.timestamp ?? partition.lastReadTimestamp;
     if (to > pass.from) {
@@ -146,7 +146,7 @@ export class Intake {
     this.#needsRoom = true;
   }
 
-  #takeReread(partition: OwnedPartition, pass: FetchedPass, fetched: FetchedRecords): void {
+  #takeReread(partition: OwnedPartition, pass: Pass, fetched: FetchedRecords): void {
     const { flow } = this.#dispatcher;
     this.#weigh(fetched);
     this.#context.reporter.counts.rereadBytes += fetched.wireBytes;

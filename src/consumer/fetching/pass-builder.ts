@@ -3,12 +3,7 @@ import type { ConsumerContext } from '../context.js';
 import { isSentBackForOthers } from '../handling/redriven.js';
 import type { Pass } from '../lanes/partition-lanes.js';
 import type { OwnedPartition } from '../owned-partition.js';
-import type { Screened } from '../stream-rules.js';
 import { type Placed, placeByDecoding } from './placement.js';
-
-export interface FetchedPass extends Pass {
-  readonly late: readonly StoredRecord[];
-}
 
 const NO_VALUES =
   'orderBy has found no value in any record so far, so each key is one lane. Check its name; a field needs JSON or a valueSerializer.';
@@ -19,12 +14,12 @@ export function buildPass(
   partition: OwnedPartition,
   from: number,
   fetched: FetchedRecords,
-): FetchedPass | Promise<FetchedPass> {
+): Pass | Promise<Pass> {
   const { ordering, rules } = context;
-  const place = ({ records, late }: Screened): FetchedPass | Promise<FetchedPass> => {
-    const pass = { from, to: fetched.nextOffset, records, late };
+  const place = (records: readonly StoredRecord[]): Pass | Promise<Pass> => {
+    const pass = { from, to: fetched.nextOffset, records };
     if (!ordering.selector || records.length === 0) return pass;
-    const withValues = (placed: Placed): FetchedPass => {
+    const withValues = (placed: Placed): Pass => {
       if (ordering.seemsMistaken(placed.values)) context.reporter.logger.warn(NO_VALUES);
       return { ...pass, ...placed };
     };
@@ -33,13 +28,12 @@ export function buildPass(
   };
   const isForOthers = (record: StoredRecord): boolean => isSentBackForOthers(context.settings, partition, record);
   const records = fetched.records.some(isForOthers) ? fetched.records.filter((r) => !isForOthers(r)) : fetched.records;
-  const screened = rules && records.length > 0 ? rules.screen(partition, records) : { records, late: [] };
+  const screened = rules && records.length > 0 ? rules.screen(partition, records) : records;
   return screened instanceof Promise ? screened.then(place) : place(screened);
 }
 
 /** What is left of a pass from `offset` on. */
-export function passFrom(pass: FetchedPass, offset: number): FetchedPass {
+export function passFrom(pass: Pass, offset: number): Pass {
   const index = pass.records.findIndex((record) => record.offset >= offset);
-  const late = pass.late.filter((record) => record.offset >= offset);
-  return { ...pass, from: offset, records: pass.records.slice(index), values: pass.values?.slice(index), late };
+  return { ...pass, from: offset, records: pass.records.slice(index), values: pass.values?.slice(index) };
 }

@@ -74,7 +74,7 @@ export class LaneFlow {
       return 0;
     }
     if (verdict === 'late') {
-      this.reportLate(lane.partition, head.record);
+      this.#reportLate(lane.partition, head.record);
       lane.partition.lanes.finishHead(lane);
       this.release(lane);
       return 0;
@@ -91,7 +91,7 @@ export class LaneFlow {
     return 1;
   }
 
-  reportLate(partition: OwnedPartition, record: StoredRecord): void {
+  #reportLate(partition: OwnedPartition, record: StoredRecord): void {
     const { reporter, decoder } = this.#context;
     reporter.counts.late++;
     reporter.emit('late', decoder.describe(partition, record));
