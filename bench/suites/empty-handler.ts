@@ -8,7 +8,7 @@ const faster = (a: Outcome, b: Outcome): Outcome => (a.perSecond > b.perSecond ?
 export async function run(): Promise<Row[]> {
   const { ours, usual, tuned, kafkajs, kafkajsTuned } = await race(
     { partitions: 12, keys: keysWithHotOne(1_000_000, 0, 10_000) },
-    { callMs: 0, warmUp: true, limitMs: 15_000 },
+    { callMs: 0, warmUp: true, limitMs: 6000 },
     {
       ours: { client: 'keylane' },
       usual: { client: 'parallel-consumer' },
