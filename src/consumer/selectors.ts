@@ -1,11 +1,8 @@
-import type { Header, RecordData } from '../cluster/port.js';
+import { headerValue } from '../cluster/headers.js';
+import type { RecordData } from '../cluster/port.js';
 import type { ConsumedRecord, RecordSelector } from './types.js';
 
 export type AnySelector = RecordSelector<unknown, unknown>;
-
-export function headerValue(headers: readonly Header[], name: string): Buffer | undefined {
-  return headers.findLast((header) => header[0] === name)?.[1] ?? undefined;
-}
 
 export function fieldOf(value: unknown, path: string): unknown {
   let found = value;

@@ -1,6 +1,6 @@
+import { headerValue } from '../cluster/headers.js';
 import type { Header } from '../cluster/port.js';
 import { PermanentError } from '../consumer/handling/permanent-error.js';
-import { headerValue } from '../consumer/selectors.js';
 import type { ConsumedRecord, RecordVersion } from '../consumer/types.js';
 import type { RecordCoordinate } from '../errors.js';
 import { checkVersion } from './versions.js';

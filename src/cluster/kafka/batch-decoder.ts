@@ -75,6 +75,14 @@ class Cursor {
     return same ? usual : this.#bytes.toString('utf8', start, this.at);
   }
 
+  /** Whether the bytes from here to `end` are those from `start` to `earlierEnd`. */
+  repeats(start: number, earlierEnd: number, end: number): boolean {
+    let same = earlierEnd - start === end - this.at && end <= this.#bytes.length;
+    for (let back = 1; same && back <= end - this.at; back++)
+      same = this.#bytes[end - back] === this.#bytes[earlierEnd - back];
+    return same;
+  }
+
   #take(length: number): number {
     const start = this.at;
     this.at += length;
@@ -104,6 +112,9 @@ function readRecords(batch: Buffer, fromOffset: number, into: StoredRecord[]): n
   const cursor = new Cursor(plain);
   const lastOffset = firstOffset + batch.readInt32BE(AT.lastOffsetDelta);
   let headers = NO_HEADERS;
+  let headersStart = 0;
+  let headersEnd = 0;
+  let previousEnd = 0;
   let previous = firstOffset - 1;
   for (let index = 0; index < count; index++) {
     const end = cursor.varint() + cursor.at;
@@ -119,7 +130,16 @@ function readRecords(batch: Buffer, fromOffset: number, into: StoredRecord[]): n
     }
     const key = cursor.field();
     const value = cursor.field();
-    headers = readHeaders(cursor, headers);
+    // Records often have the same headers, a stream's nearly always, and sharing them halves their objects.
+    if (headersEnd > headersStart && cursor.repeats(headersStart, headersEnd, end)) {
+      if (headersEnd === previousEnd) Object.freeze(headers);
+      cursor.at = end;
+    } else {
+      headersStart = cursor.at;
+      headersEnd = end;
+      headers = readHeaders(cursor, headers);
+    }
+    previousEnd = end;
     if (cursor.at !== end) throw new Error('a record is not as long as it says');
     into.push({ offset, timestamp: appendTime ?? createTime, key, value, headers });
   }

@@ -1,6 +1,6 @@
+import { headerValue } from '../../cluster/headers.js';
 import type { Header } from '../../cluster/port.js';
 import { crc32 } from '../../partitioning/hashes.js';
-import { headerValue } from '../selectors.js';
 import type { RecordVersion } from '../types.js';
 
 /** On a dead letter: where it came from and why. */

@@ -17,7 +17,7 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
 
 function headersByName(list: readonly Header[]): Record<string, Buffer | null> {
   const headers: Record<string, Buffer | null> = {};
-  for (const [name, value] of list) if (name !== '__proto__') headers[name] = value;
+  for (let at = 0; at < list.length; at++) if (list[at][0] !== '__proto__') headers[list[at][0]] = list[at][1];
   return headers;
 }
 

@@ -1,3 +1,4 @@
+import { headerValue } from '../../cluster/headers.js';
 import type { Header } from '../../cluster/port.js';
 import { murmur2 } from '../hashes.js';
 import { KeyTable } from './key-table.js';
@@ -30,7 +31,7 @@ export function isSaltHeader(name: string): boolean {
 }
 
 export function readSaltMark(headers: readonly Header[]): SaltMark | undefined {
-  const value = headers.findLast(([name]) => name === SALT_HEADER)?.[1];
+  const value = headerValue(headers, SALT_HEADER);
   const fields = value && SALT_FORMAT.exec(value.toString('latin1'));
   return fields ? { keyLength: Number(fields[1]), buckets: Number(fields[2]), sequence: Number(fields[3]) } : undefined;
 }
