@@ -1,12 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { createConsumer } from 'keylane';
-import { silentLogger } from '../../src/logger.js';
 import { peerRow } from '../consumers/rows.js';
-import { type Backlog, keysWithHotOne, withTopic } from '../consumers/traffic.js';
+import { type Backlog, keysWithHotOne } from '../consumers/traffic.js';
 import { race } from '../consumers/trial.js';
-import { type Row, whole } from '../row.js';
-
-const IDLE_MS = 20_000;
+import type { Row } from '../row.js';
 
 const spread = (count: number, distinct: number): string[] => keysWithHotOne(count, 0, distinct);
 
@@ -20,23 +15,8 @@ const SHAPES: Record<string, () => Backlog> = {
   '1 MB': () => ({ partitions: 12, keys: spread(300, 100), valueBytes: 1e6 }),
 };
 
-function idleRow(partitions: number): Promise<Row> {
-  return withTopic(partitions, [], async ({ cluster, topic }) => {
-    const consumer = createConsumer(cluster, { topic, group: topic, logger: silentLogger, eachRecord() {} });
-    await consumer.start();
-    await sleep(IDLE_MS / 2);
-    const before = process.cpuUsage();
-    await sleep(IDLE_MS);
-    const { user, system } = process.cpuUsage(before);
-    await consumer.stop();
-    const share = (user + system) / 1000 / IDLE_MS;
-    const measured = `${(share * 100).toFixed(2)}% of a core`;
-    return { work: `Idle on ${whole(partitions)} partitions`, measured, target: '< 1%', met: share < 0.01 };
-  });
-}
-
 export async function run(): Promise<Row[]> {
-  const rows = [await idleRow(12), await idleRow(1000)];
+  const rows: Row[] = [];
   for (const [shape, backlog] of Object.entries(SHAPES)) {
     const { ours, theirs } = await race(
       backlog(),

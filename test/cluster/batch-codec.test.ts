@@ -208,3 +208,11 @@ describe('the record batch codec', () => {
     expect(() => decodeBatches(batch, at, [])).toThrow(/before 0\.11/);
   });
 });
+
+it('shares one frozen list among neighbours whose headers are the same bytes, and only among those', async () => {
+  const written = ['1', '1', '1', '2', '1'].map((value) => ({ ...record('k'), headers: [['h', Buffer.from(value)]] }));
+  const lists = decodeBatches(await encode(written), at, []).records.map(({ headers }) => headers);
+  expect(lists).toEqual(written.map(({ headers }) => headers));
+  expect(lists.map((list) => lists.indexOf(list))).toEqual([0, 0, 0, 3, 4]);
+  expect(Object.isFrozen(lists[0])).toBe(true);
+});

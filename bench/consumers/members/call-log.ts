@@ -29,7 +29,7 @@ export class CallLog {
   readonly one = async (record: Valued): Promise<void> => {
     if (this.#job.callMs > 0) return this.many([record]);
     // Reading the clock would be much of an empty handler's cost.
-    const nowMs = this.#count === 0 || this.#count === this.#job.records - 1 ? wallMs() : 0;
+    const nowMs = this.#count % 1024 === 0 || this.#count === this.#job.records - 1 ? wallMs() : 0;
     this.#note(record, nowMs, nowMs);
   };
 
