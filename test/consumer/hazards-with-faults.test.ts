@@ -157,4 +157,21 @@ describe('a consumer, under faults that others have failed on', () => {
       expect(clock.monotonicMs() - startMs).toBeLessThan(1000);
     }),
   );
+
+  it(
+    'starts no handler for a record that was deserialized past the end of its session',
+    onVirtualTime(async ({ cluster, append, start, wait }) => {
+      let calls = 0;
+      await start({
+        sessionTimeoutMs: 1000,
+        valueSerializer: { deserialize: (bytes) => wait(3000).then(() => bytes) },
+        eachRecord: () => calls++,
+      });
+      append(keyed(1, 1));
+      await wait(100);
+      cluster.inject({ on: ['heartbeat', 'commit'], effect: 'loseRequest' });
+      await wait(5000);
+      expect(calls).toBe(0);
+    }),
+  );
 });

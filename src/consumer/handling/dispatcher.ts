@@ -165,7 +165,7 @@ export class Dispatcher {
 
     let outcome: unknown;
     try {
-      outcome = invoke(this.#context, call);
+      outcome = invoke(this.#context, call, this);
     } catch (error) {
       this.#end(call, false, error);
       return;

@@ -1,3 +1,4 @@
+import { UnavailableError } from '../../serialization/serializer.js';
 import type { ConsumerContext } from '../context.js';
 import type { Entry } from '../lanes/lane.js';
 import type { Call } from './call.js';
@@ -18,7 +19,7 @@ function decodeEntry({ decoder }: ConsumerContext, call: Call, entry: Entry): An
 }
 
 /** Decodes a call's records and runs the user's handler. It throws, returns or returns a promise, as they do. */
-export function invoke(context: ConsumerContext, call: Call): unknown {
+export function invoke(context: ConsumerContext, call: Call, lease: { readonly leaseEndMs: number }): unknown {
   const records: (AnyRecord | Promise<AnyRecord>)[] = [];
   let isPending = false;
   for (let entry = call.lane.head as Entry; records.length < call.count; entry = entry.next as Entry) {
@@ -33,6 +34,12 @@ export function invoke(context: ConsumerContext, call: Call): unknown {
     isPending ||= isThenable(record);
     records.push(record);
   }
-  if (isPending) return Promise.all(records).then((decoded) => runHandler(context, call, decoded));
-  return runHandler(context, call, records as AnyRecord[]);
+  if (!isPending) return runHandler(context, call, records as AnyRecord[]);
+  return Promise.all(records).then((decoded) => {
+    // The partition may have another owner by now.
+    if (context.clock.monotonicMs() > lease.leaseEndMs) {
+      throw new UnavailableError("the member's session ran out while the record was deserialized");
+    }
+    return runHandler(context, call, decoded);
+  });
 }
