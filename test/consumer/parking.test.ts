@@ -135,6 +135,36 @@ describe('parking', () => {
     ),
   );
 
+  it.each([
+    ['fill the slots', { concurrency: 4, outageKeys: false }],
+    ['are slowed to probes', { outageKeys: 3 }],
+  ])('reads healthy keys behind a buffer of retries that %s, and gives each its turn', (_, options) =>
+    onVirtualTime(async ({ append, start, until, wait, committed }) => {
+      append([...keyed(300, 300, 'bad'), ...keyed(1000, 50)]);
+      const attempts = new Map();
+      let isBroken = true;
+      const consumer = await start({
+        maxBufferedBytes: 20_000,
+        retryDelayMs: 10,
+        maxRetryDelayMs: 20,
+        ...options,
+        async eachRecord({ offset }) {
+          await wait(20);
+          if (offset >= 300 || !isBroken) return;
+          attempts.set(offset, (attempts.get(offset) ?? 0) + 1);
+          throw new Error('bad');
+        },
+      });
+      await until(() => consumer.stats().handled === 1000);
+      attempts.clear();
+      await until(() => attempts.size === 300);
+      await consumer.skip({ topic: 't', partition: 0, offset: 150 });
+      isBroken = false;
+      await until(() => committed() === 1300, 30_000);
+      expect(consumer.stats()).toMatchObject({ handled: 1299, skipped: 1, bufferedBytes: 0 });
+    })(),
+  );
+
   it(
     'handles a record that is larger than the whole buffer',
     onVirtualTime(async ({ append, start, until, committed }) => {

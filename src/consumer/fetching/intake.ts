@@ -170,6 +170,7 @@ export class Intake {
 
   #park(isStalled: boolean): void {
     const { partitions, budget, reporter } = this.#context;
+    this.#dispatcher.retryLine.shed();
     for (const lane of parkOutgrownLanes([...partitions.values()], budget, isStalled)) {
       const key = lane.firstParked?.key ?? null;
       reporter.emit('parked', { ...plainPartition(lane.partition), key, fromOffset: lane.parkedFrom });

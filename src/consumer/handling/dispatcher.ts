@@ -11,6 +11,7 @@ import { Failures } from './failures.js';
 import { invoke } from './invoke.js';
 import { LaneFlow } from './lane-flow.js';
 import { formatRecord, isThenable } from './record-decoder.js';
+import { RetryLine } from './retry-line.js';
 
 /** Handlers that never wait would otherwise keep the event loop from heartbeats and replies. */
 const TIME_SLICE_MS = 20;
@@ -22,6 +23,7 @@ export class Dispatcher {
   readonly flow: LaneFlow;
   readonly outage: OutageDetector;
   readonly failures: Failures;
+  readonly retryLine: RetryLine;
   /** Wakes when a partition that is being released has no call left. */
   readonly drained: Wakeup;
   /** Past this the group may have given the partitions away, so nothing starts. */
@@ -50,6 +52,7 @@ export class Dispatcher {
     this.flow = new LaneFlow(context);
     this.outage = new OutageDetector(outageKeys || Number.POSITIVE_INFINITY, concurrency);
     this.failures = new Failures(context, this);
+    this.retryLine = new RetryLine(context, this);
     this.drained = new Wakeup(context.clock);
   }
 
@@ -112,6 +115,7 @@ export class Dispatcher {
 
   close(): void {
     this.#pause?.cancel();
+    this.retryLine.close();
   }
 
   #mayStartAt(nowMs: number): boolean {

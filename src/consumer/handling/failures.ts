@@ -114,6 +114,7 @@ export class Failures {
       const offset = lane.firstUnfinished;
       lane.failure = {
         offset,
+        cost: (lane.head as Entry).cost,
         attempts: 0,
         strikes: 0,
         outages,
@@ -162,7 +163,7 @@ export class Failures {
   }
 
   #retryAfter(lane: Lane, failure: Failure, delayMs: number): void {
-    this.#waitThen(failure, delayMs, () => this.#dispatcher.flow.release(lane));
+    this.#waitThen(failure, delayMs, () => this.#dispatcher.retryLine.due(lane));
   }
 
   #waitThen(failure: Failure, delayMs: number, next: () => void): void {

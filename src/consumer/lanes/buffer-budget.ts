@@ -8,6 +8,8 @@ const REREAD_CEILING = 0.95;
 const FAIR_SHARES = 0.5;
 /** What parking leaves to all lanes together. */
 const KEPT_BY_PARKING = 0.35;
+/** What it leaves beside that to the first records of retries that wait for a slot. */
+const KEPT_FOR_RETRIES = 0.2;
 /** What re-reads bring back for all parked lanes together. */
 const REREAD_SHARES = 0.25;
 
@@ -44,6 +46,10 @@ export class BufferBudget {
 
   get parkedLaneShare(): number {
     return (this.limit * REREAD_SHARES) / Math.max(1, this.cursors);
+  }
+
+  get retryShare(): number {
+    return this.limit * KEPT_FOR_RETRIES;
   }
 
   shareAfterParking(openLanes: number): number {

@@ -20,6 +20,8 @@ export interface Entry {
 /** The failures of the record at the head of a lane. */
 export interface Failure {
   readonly offset: number;
+  /** What the record takes of the buffer, which must be known while it is parked. */
+  readonly cost: number;
   attempts: number;
   /** Attempts that count towards a dead letter; those made in an outage do not. */
   strikes: number;

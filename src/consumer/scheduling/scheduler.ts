@@ -37,6 +37,10 @@ export class Scheduler {
     this.#retries = new LaneHeap(Math.floor(slots * RETRY_SLOT_SHARE));
   }
 
+  get retries(): readonly Lane[] {
+    return this.#retries.lanes;
+  }
+
   get hasOnlyRetries(): boolean {
     return this.size > 0 && this.size === this.#retries.lanes.length;
   }

@@ -126,8 +126,6 @@ function crowded(plain: Scenario): Scenario {
     keys: 5_000,
     hotShare: 0,
     stuckShare: 0.8,
-    // Retries would fill the few slots left, and their first records alone the buffer.
-    stuckHangs: false,
     slowShare: 0,
     // In a partition's one lane the waits add up: at a share of 0.2 to 1,600 s, which would pass for a stall.
     failureShare: plain.orderBys.includes('partition') ? Math.min(plain.failureShare, 0.03) : plain.failureShare,
