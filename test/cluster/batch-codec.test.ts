@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { createRecordsBatch, Reader, readRecordsBatch } from '@platformatic/kafka';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -200,6 +201,23 @@ describe('the record batch codec', () => {
     const decode = () => decodeBatches(Buffer.concat(batches), at, [], allowance);
     expect(decode()).toMatchObject({ nextOffset: 2, wireBytes: batches[0].length + batches[1].length });
     expect(decode()).toEqual({ records: [], nextOffset: 0, wireBytes: 0 });
+  });
+
+  const zstdOfZeros = (blocks) => {
+    const block = (isLast) => [Number(isLast) | 2, 0, 0x10, 0];
+    const rest = Array.from({ length: blocks }, (_, index) => block(index === blocks - 1));
+    return Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0, 0x58, ...rest.flat()]);
+  };
+
+  it.each([
+    ['gzip', 1, () => Buffer.concat(new Array(257).fill(gzipSync(Buffer.alloc(2 ** 20))))],
+    ['zstd', 4, () => zstdOfZeros(2049)],
+  ])('refuses a batch of %s that expands past 256 MiB, and names the offset after it', async (_, codec, compressed) => {
+    const batch = Buffer.concat([(await batchAt(0, 'a', 'b')).subarray(0, AT.records), compressed()]);
+    batch.writeInt32BE(batch.length - AT.leaderEpoch, AT.length);
+    batch.writeInt16BE(codec, AT.attributes);
+    batch.writeUInt32BE(checksumOf(batch), AT.checksum);
+    expect(() => decodeBatches(batch, at, [])).toThrow(/expands past 256 MiB.*starts at offset 2\./);
   });
 
   it('says so when a batch has the format of Kafka before 0.11', async () => {

@@ -1,7 +1,7 @@
 import { formatCoordinate, messageOf } from '../../errors.js';
 import { ClusterError, type Header, type PartitionOffset, type StoredRecord } from '../port.js';
 import { AT, CODEC_MASK, CONTROL, checksumOf, FORMAT, LOG_APPEND_TIME, TRANSACTIONAL } from './batch-layout.js';
-import { decompress } from './compression.js';
+import { BatchTooLarge, decompress, MAX_PLAIN_BATCH_BYTES } from './decompression.js';
 
 // The library's decoder checks no checksums, and makes BigInts and several objects per record.
 
@@ -178,6 +178,11 @@ function unreadable(batch: Buffer, at: PartitionOffset, cause: unknown): Cluster
   if (batch[AT.format] < FORMAT) {
     const message = `${place} is stored in the format of Kafka before 0.11, which keylane does not read. Start from a later offset.`;
     return new ClusterError(message, { code: 'UNSUPPORTED_FOR_MESSAGE_FORMAT', retriable: false, at });
+  }
+  if (cause instanceof BatchTooLarge) {
+    const next = readInt64(batch, AT.firstOffset) + batch.readInt32BE(AT.lastOffsetDelta) + 1;
+    const message = `${place} is in a batch that expands past ${MAX_PLAIN_BATCH_BYTES / 2 ** 20} MiB, which keylane does not read. Have its producer write smaller batches; the next one starts at offset ${next}.`;
+    return new ClusterError(message, { code: 'RECORD_LIST_TOO_LARGE', retriable: false, at });
   }
   const message = `${place} is in a damaged batch: ${messageOf(cause)}. If this lasts, move the partition's leadership to another replica.`;
   return new ClusterError(message, { code: 'CORRUPT_MESSAGE', retriable: true, at, cause });
