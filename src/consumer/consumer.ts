@@ -31,6 +31,7 @@ class LaneConsumer implements Consumer {
   readonly #levers: Levers;
   readonly #cleanups: (() => void)[] = [];
   #session: Session | undefined;
+  #hasStarted = false;
   #starting: Promise<void> | undefined;
   #stopping: Promise<void> | undefined;
   #fatal: KeylaneError | undefined;
@@ -133,6 +134,7 @@ class LaneConsumer implements Consumer {
         this.#cleanups.push(() => process.off(signal, stop));
       }
       await this.#session.start();
+      this.#hasStarted = true;
     } catch (error) {
       if (!this.#stopping) this.#fatal = this.#explain(error);
     }
@@ -165,7 +167,11 @@ class LaneConsumer implements Consumer {
     if (hasCode(cause, 'CLUSTER_CLOSED')) this.#ownership.close([...this.#context.partitions.values()], false);
     if (this.#stopping) return;
     this.#fatal = this.#explain(cause);
-    this.#context.reporter.error(this.#fatal, true);
+    const { reporter } = this.#context;
+    reporter.error(this.#fatal, true);
+    const isNoticed = !this.#hasStarted || reporter.isHeard('stopped') || reporter.isHeard('error');
+    // The process ends once nothing keeps it alive, and must not then look as if it had done its work.
+    if (!isNoticed && !hasCode(cause, 'CLUSTER_CLOSED')) process.exitCode ??= 1;
     void this.stop();
   }
 }

@@ -10,6 +10,14 @@ const MAX_CAUSE_CHARS = 300;
 
 type Listener = (details: never) => void;
 
+const housekeepers = new WeakSet<Listener>();
+
+/** Marks one of keylane's own listeners, which does not mean that the application hears of the event. */
+export function housekeeping(listener: () => void): () => void {
+  housekeepers.add(listener);
+  return listener;
+}
+
 /** JSON.parse quotes the text around the fault, which is a payload. */
 const QUOTED_JSON = /(Unexpected token .*, )?(\.\.\.)?".*"(\.\.\.)? is not valid JSON/s;
 
@@ -57,6 +65,10 @@ export class Reporter {
     const listeners = this.#listeners.get(event) ?? new Set();
     this.#listeners.set(event, listeners.add(listener));
     return () => void listeners.delete(listener);
+  }
+
+  isHeard(event: keyof ConsumerEvents): boolean {
+    return [...(this.#listeners.get(event) ?? [])].some((listener) => !housekeepers.has(listener));
   }
 
   /** Listeners run after the current step, so one that calls back into the consumer finds it consistent. */

@@ -1,6 +1,7 @@
 import type { Cluster } from '../cluster/port.js';
 import { createConsumer } from '../consumer/consumer.js';
 import { PermanentError } from '../consumer/handling/permanent-error.js';
+import { housekeeping } from '../consumer/reporter.js';
 import { type AnySelector, selectDecoded } from '../consumer/selectors.js';
 import type { ConsumedRecord, Consumer, ConsumerOptions, HandlerContext } from '../consumer/types.js';
 import { hasCode, messageOf } from '../errors.js';
@@ -109,6 +110,9 @@ export function createRekeyer(cluster: Cluster, options: RekeyerOptions): Consum
     ...(reading.conflate ? { eachRecord: (record, context) => forward([record], context) } : { eachKeyBatch: forward }),
   });
   // What is still unsent by then was not committed, and the next owner sends it.
-  consumer.on('stopped', () => void producer.close({ timeoutMs: 0 }));
+  consumer.on(
+    'stopped',
+    housekeeping(() => void producer.close({ timeoutMs: 0 })),
+  );
   return consumer;
 }

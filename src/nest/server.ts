@@ -11,6 +11,7 @@ import { isObservable, lastValueFrom } from 'rxjs';
 import { type ConnectOptions, connect } from '../cluster/kafka/index.js';
 import type { Cluster, Header } from '../cluster/port.js';
 import { createConsumer } from '../consumer/index.js';
+import { housekeeping } from '../consumer/reporter.js';
 import type {
   ConsumedRecord,
   Consumer,
@@ -134,7 +135,10 @@ export class KeylaneServer<K = Buffer, V = Buffer> extends Server<Listeners> imp
     this.#consumer = consumer;
     for (const subscribe of this.#subscriptions) subscribe(consumer);
     // Nest 10 has neither a status nor hooks.
-    consumer.on('stopped', () => this._status$?.next('stopped'));
+    consumer.on(
+      'stopped',
+      housekeeping(() => this._status$?.next('stopped')),
+    );
     await consumer.start();
     if (!this.#isClosed) this._status$?.next('connected');
   }

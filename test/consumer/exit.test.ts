@@ -24,3 +24,24 @@ describeOnKafka('a process with stopOnSignals', (t) => {
     expect(await committedOffset(t.cluster, group, topic)).toBe(1);
   });
 });
+
+it.each([
+  ['nothing listens', '', 1],
+  ['the application listens', "first.on('stopped', () => {});", 0],
+])('exits after a fatal error when %s', async (_, listen, exitCode) => {
+  const program = `
+    import { createConsumer } from 'keylane';
+    import { memoryCluster } from 'keylane/testing';
+    const cluster = memoryCluster();
+    await cluster.createTopic('t', { partitions: 1 });
+    const options = { topic: 't', group: 'g', instanceId: 'twin', sessionTimeoutMs: 1000, eachRecord() {} };
+    const [first, second] = [createConsumer(cluster, options), createConsumer(cluster, options)];
+    ${listen}
+    await first.start();
+    await second.start();
+    while (first.health().live) await new Promise((resolve) => setTimeout(resolve, 10));
+    await second.stop();
+    await cluster.close();`;
+  const { finished } = startProcess(process.execPath, ['--input-type=module', '-e', program], { timeoutMs: 60_000 });
+  expect(await finished).toMatchObject({ exitCode, stderr: expect.stringContaining('took the instanceId') });
+});
