@@ -12,7 +12,7 @@ import { type AnalyzeOptions, settleAssumptions } from './options.js';
 import { comparePlan, type PlanLoad, planFindings } from './plan-load.js';
 import { type Recommendation, recommendPlan, whyNoPlanHelps } from './recommend-plan.js';
 import { judgeSample } from './sample-trust.js';
-import { peakRate, timeWindows } from './time-windows.js';
+import { timeWindows } from './time-windows.js';
 import type { Finding, Report, Verdict } from './types.js';
 import { verdictFor } from './verdict.js';
 
@@ -39,7 +39,11 @@ function settingFor(counts: TrafficCounts, options: AnalyzeOptions): Setting {
   const { input, sample, records } = counts;
   const windows = counts.time && timeWindows(sample, records);
   const observed = counts.observed?.[0] && observe(counts.observed[0], input.partitions ?? options.partitions);
-  const measured = { partitions: input.partitions, observed, rate: windows && peakRate(windows) };
+  const measured = {
+    partitions: input.partitions,
+    observed,
+    rate: windows && counts.arrivals.peakRate(windows.widthMs),
+  };
   const names = new KeyNames(options.mask ?? false);
   return { counts, options, assumptions: settleAssumptions(options, measured), names, windows, observed };
 }

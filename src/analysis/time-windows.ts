@@ -2,7 +2,7 @@ import { seededRandom } from '../random.js';
 import type { RowSample } from './counting/types.js';
 
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
-const WIDTHS_MS = [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY];
+export const WIDTHS_MS = [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY];
 /** Keeps windows long enough, against the whole sample, that a burst in one of them matters. */
 const MAX_WINDOWS = 8000;
 const MIN_PROBED_WINDOWS = 200;
@@ -103,10 +103,4 @@ export function timeWindows(sample: RowSample, records: number): TimeWindows | u
     if (sizes && mostRowsCanBeJudged(sizes)) return group(sample, sizes, widthMs, records);
   }
   return undefined;
-}
-
-/** Records a second in the fullest window. */
-export function peakRate({ bounds, widthMs, recordsPerRow }: TimeWindows): number {
-  const fullest = bounds.reduce((most, end, index) => Math.max(most, end - (bounds[index - 1] ?? 0)), 0);
-  return (fullest * recordsPerRow * 1000) / widthMs;
 }

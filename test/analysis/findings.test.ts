@@ -99,6 +99,17 @@ describe('moving hotspots', () => {
     expect(assumptions.rate).toEqual({ value: 2, origin: 'measured' });
   });
 
+  it('measures the peak of an input whose windows are judged on a sample', async () => {
+    const { assumptions } = await reportOn(rows, { keys: ['user'], maxSampledRows: 10_000 });
+    expect(assumptions.rate).toEqual({ value: 2, origin: 'measured' });
+  });
+
+  it('measures the peak of an input that covers more seconds than are held', async () => {
+    const slow = times(40_000, (i) => ({ at: START_MS + i * 1000, user: `u${i % 500}` }));
+    const burst = times(60, () => slow[7]);
+    expect((await reportOn([...slow, ...burst], { keys: ['user'] })).assumptions.rate?.value).toBe(2);
+  });
+
   it('finds that no count helps a key that takes the traffic in turns', async () => {
     expect((await judged(rows, { keys: ['minute(at)'], rate: 200 })).sizing.smallest).toBeNull();
   });

@@ -2,6 +2,7 @@ import { checkInteger } from '../../option-checks.js';
 import type { RecordBatch } from '../../traffic/record-batch.js';
 import { viewOf } from '../../traffic/table.js';
 import type { Traffic } from '../../traffic/types.js';
+import { Arrivals } from '../arrivals.js';
 import { CandidateCounter } from './candidate-counter.js';
 import { discoverCandidates } from './discover.js';
 import { KeyTable } from './key-table.js';
@@ -46,11 +47,13 @@ export async function countTraffic(traffic: Traffic, options: CountOptions = {})
   const placements = traffic.hasPartitions ? new PlacementCounter() : undefined;
   const sampler = new RowSampler(names.length, traffic.hasPartitions, options.maxSampledRows);
   const totals = new Totals();
+  const arrivals = new Arrivals();
   const fields = [...names, ...(orderBy === undefined ? [] : [orderBy]), ...(traffic.hasOwnKeys ? ['@key'] : [])];
 
   for await (const batch of traffic.batches({ fields, time, limit, onProgress, digests: true })) {
     const view = viewOf(batch.bytes);
     totals.add(batch);
+    if (batch.timesMs) arrivals.add(batch.timesMs, batch.count);
     if (entities) {
       entities.isClosed = entities.count >= MAX_KEYS || entities.arenaBytes >= MAX_KEY_BYTES;
       entities.add(view, batch.columns[names.length], batch.sizes, batch.count);
@@ -75,6 +78,7 @@ export async function countTraffic(traffic: Traffic, options: CountOptions = {})
     time: field !== undefined && timed > 0 ? { field, firstMs, lastMs, records: timed } : undefined,
     candidates: counters.map((counter, index) => counter.result(totals, sampler.idsOf(index), entityKeys)),
     orderBy: entityKeys && entityCounts(orderBy as string, entityKeys, entities?.turnedAway ?? 0, records),
+    arrivals,
     sample: sampler.result(),
     observed: placements?.result(),
   };

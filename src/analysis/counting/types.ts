@@ -1,4 +1,5 @@
 import type { Progress, TrafficInfo } from '../../traffic/types.js';
+import type { Arrivals } from '../arrivals.js';
 
 export interface CountOptions {
   /** Field expressions. Without them, `discoverCandidates` chooses. */
@@ -121,6 +122,7 @@ export interface TrafficCounts {
   };
   readonly candidates: readonly CandidateCounts[];
   readonly orderBy?: EntityCounts;
+  readonly arrivals: Arrivals;
   readonly sample: RowSample;
   /** Where the input names partitions: one per topic, the busiest first. */
   readonly observed?: readonly ObservedTopic[];
