@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, type Compression, connect, createProducer, type Producer } from 'keylane';
 import { seededRandom } from '../../src/random.js';
+import { jsonLikeText } from '../values.js';
 import { wallMs } from './job.js';
 
 export type Keys = readonly (string | null)[];
@@ -52,9 +53,13 @@ export async function withTopic<T>(partitions: number, keys: Keys, use: (traffic
   }
 }
 
+/** Values that shrank to nothing would fit one fetch, which a client can unpack before its first call starts the clock. */
+const TEXT = jsonLikeText();
+
 function send(producer: Producer, keys: Keys, from: number, to: number, valueBytes: number): Promise<unknown> {
   const records = keys.slice(from, to).map((key, index) => {
-    const value = Buffer.alloc(valueBytes, `${key} `);
+    const start = ((from + index) * valueBytes) % (TEXT.length - valueBytes);
+    const value = Buffer.from(TEXT.subarray(start, start + valueBytes));
     value.writeUInt32BE(from + index);
     return { key, value };
   });

@@ -1,4 +1,4 @@
-import { seededRandom } from '../../src/random.js';
+import { jsonLikeText } from '../values.js';
 
 export interface Load {
   readonly records: number;
@@ -40,16 +40,11 @@ export const keyOf = (id: number): string => `customer-${(id * 7919) % KEYS}`;
 /** These go first and are not timed, so that connecting and compiling are left out. */
 export const warmUpRecords = ({ records }: Load): number => Math.ceil(records / 5);
 
-/** Each value is its record's number, then words that compress about as JSON does. */
+/** Each value is its record's number, then text. */
 export function makeMessages(load: Load): Message[] {
   const { valueBytes } = load;
   const count = load.records + warmUpRecords(load);
-  const random = seededRandom(1);
-  const words = Array.from(
-    { length: 100_000 },
-    () => `"field${Math.floor(random() * 20)}":${Math.floor(random() * 1e5)}`,
-  );
-  const bytes = Buffer.alloc(count * valueBytes, words.join());
+  const bytes = Buffer.alloc(count * valueBytes, jsonLikeText());
   return Array.from({ length: count }, (_, id) => {
     bytes.writeUInt32BE(id, id * valueBytes);
     return { key: keyOf(id), value: bytes.subarray(id * valueBytes, (id + 1) * valueBytes) };
