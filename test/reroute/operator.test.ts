@@ -216,6 +216,7 @@ describe('a change', () => {
 describe('adoption', () => {
   const CUSTOM = { partitioner: { custom: 'mine' } };
   const UNKNOWN = { partitioner: { custom: 'unknown before adoption' } };
+  const UNVERIFIED = { partitioner: { custom: 'unverified before adoption' } };
 
   test.each([
     ['another partitioner', { partitioner: 'librdkafka' }, {}, { partitioner: 'librdkafka' }],
@@ -226,7 +227,7 @@ describe('adoption', () => {
       { partitioner: { custom: expect.any(String) } },
     ],
     ['a built-in partitioner, where the plan has a custom one,', {}, CUSTOM, { partitioner: 'java' }],
-    ["a function that may not be the plan's", { partitioner: () => 1 }, CUSTOM, UNKNOWN],
+    ["a function that may not be the plan's", { partitioner: () => 1 }, CUSTOM, UNVERIFIED],
     ['keys that the fields do not make', {}, { key: ['other'] }, { partitioner: 'java' }],
   ])('records %s as epoch 0 and changes from there', (_, producerOptions, wanted, first) =>
     simulated(async ({ cluster }) => {
@@ -261,6 +262,21 @@ describe('adoption', () => {
       await createProducer(cluster, { topic: 's' }).send({ key, value: '0' });
       expect(await applyPlan(cluster, plan(partitions, CUSTOM))).toMatchObject({ action: 'adopt', epoch: 0 });
     })(),
+  );
+
+  test(
+    'that stops short of its change lets no function place a key, until a plan is applied',
+    simulated(async ({ cluster }) => {
+      await cluster.createTopic('s', { partitions: 5 });
+      const other = createProducer(cluster, { topic: 's', partitioner: () => 1 });
+      await other.sendBatch(KEYS.map((key) => ({ key, value: '0' })));
+      await crashMidChange(cluster, plan(5, CUSTOM));
+      await abortChange(cluster, 's');
+      const producer = createProducer(cluster, { stream: 's', partitioner: () => 2, logger: silentLogger });
+      await expect(producer.send({ key: 'k', value: '1' })).rejects.toThrow(/adoption.*Apply its plan again/);
+      expect(await applyPlan(cluster, plan(5, CUSTOM))).toMatchObject({ epoch: 1 });
+      expect(await producer.send({ key: 'k', value: '1' })).toMatchObject({ partition: 2 });
+    }),
   );
 
   test(

@@ -4,11 +4,9 @@ import type { OffsetRange } from '../../cluster/read-ranges.js';
 import { parseJson } from '../../consumer/selectors.js';
 import { type CheckedPlan, checkPlan } from '../../partitioning/plan/index.js';
 import { SCHEMES } from '../../partitioning/schemes.js';
+import { UNKNOWN_PARTITIONER, UNVERIFIED_PARTITIONER } from '../names.js';
 import { keyFromFields } from '../record-key.js';
 import { edgesOf, visitRecords } from './topic-sample.js';
-
-/** Stands for a placement that no scheme explains. Like any custom partitioner, it may have put a key anywhere. */
-export const UNKNOWN_PARTITIONER = { custom: 'unknown before adoption' } as const;
 
 function isMadeFrom(fields: readonly string[], key: Buffer, value: Buffer | null): boolean {
   try {
@@ -44,8 +42,9 @@ export async function planOfTopic(
   }
   // Only producers have a custom function, so no sample shows that it wrote the topic. Were it taken on trust, keys
   // that it places elsewhere would move without a cut.
-  const fitsAnyway = !hasKeys || partitions === 1 || isDeepStrictEqual(wanted.partitioner, UNKNOWN_PARTITIONER);
+  const fitsAnyway =
+    !hasKeys || partitions === 1 || isDeepStrictEqual(wanted.partitioner, { custom: UNKNOWN_PARTITIONER });
   const fits = fitsAnyway || schemes.some(({ name }) => name === wanted.partitioner);
-  const partitioner = fits ? wanted.partitioner : (schemes[0]?.name ?? UNKNOWN_PARTITIONER);
+  const partitioner = fits ? wanted.partitioner : (schemes[0]?.name ?? { custom: UNVERIFIED_PARTITIONER });
   return checkPlan({ ...wanted, partitions, partitioner, key: fields, tenants: {}, salt: {} });
 }

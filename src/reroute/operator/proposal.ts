@@ -5,7 +5,8 @@ import { KeylaneError } from '../../errors.js';
 import { type CheckedPlan, type Plan, PlanRouter, samePlan } from '../../partitioning/plan/index.js';
 import { ControlLog } from '../control/control-log.js';
 import { partitionsOf } from '../cut.js';
-import { planOfTopic, UNKNOWN_PARTITIONER } from './adoption.js';
+import { UNKNOWN_PARTITIONER, UNVERIFIED_PARTITIONER } from '../names.js';
+import { planOfTopic } from './adoption.js';
 import { endsOf, refuseForeignWriters } from './foreign-writers.js';
 import type { ApplySettings } from './options.js';
 import { findReadingGroups, type ReadingGroup } from './reading-groups.js';
@@ -75,7 +76,8 @@ export async function propose(cluster: Cluster, plan: Plan, settings: ApplySetti
 /** Whoever adopts a topic may not know that the plan changes it, as when another partitioner wrote it. */
 function withAdoptionAdvice(error: unknown, { partitions, partitioner, key }: CheckedPlan): unknown {
   if (!(error instanceof KeylaneError) || error instanceof ClusterError) return error;
-  const plan = `partitions: ${partitions}, partitioner: ${JSON.stringify(partitioner)}`;
+  const asItIs = typeof partitioner === 'string' ? partitioner : { custom: UNKNOWN_PARTITIONER };
+  const plan = `partitions: ${partitions}, partitioner: ${JSON.stringify(asItIs)}`;
   const advice = `To adopt the topic as it is, so that its clients can move one by one, apply ${plan} and no ${key ? '' : 'key, '}tenants or salt.`;
   return new KeylaneError(`${error.message}\n${advice}`, { code: error.code });
 }
@@ -99,7 +101,7 @@ export function placesKeysAlike(from: PlanRouter, to: PlanRouter): boolean {
 
 function refuseOtherCustom({ partitioner: before }: CheckedPlan, { partitioner: after }: CheckedPlan): void {
   if (typeof before === 'string' || typeof after === 'string') return;
-  if (before.custom === after.custom || before.custom === UNKNOWN_PARTITIONER.custom) return;
+  if ([after.custom, UNKNOWN_PARTITIONER, UNVERIFIED_PARTITIONER].includes(before.custom)) return;
   throw refusal(
     'UNSAFE_CHANGE',
     `A producer has one custom partitioner, so it cannot switch from "${before.custom}" to "${after.custom}" at a cut.`,

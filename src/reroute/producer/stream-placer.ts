@@ -2,16 +2,26 @@ import type { Header } from '../../cluster/port.js';
 import { parseJson } from '../../consumer/selectors.js';
 import { KeylaneError } from '../../errors.js';
 import { formatKey } from '../../partitioning/key-text.js';
-import { isSaltHeader, type PlanTopic, type Salter } from '../../partitioning/plan/index.js';
+import { type CheckedPlan, isSaltHeader, type PlanTopic, type Salter } from '../../partitioning/plan/index.js';
 import { Placement } from '../../producer/placement.js';
 import type { RouterContext, Send } from '../../producer/routing.js';
 import { epochHeader } from '../epoch-header.js';
 import type { Epoch, StreamHistory } from '../history.js';
-import { EPOCH_HEADER } from '../names.js';
+import { EPOCH_HEADER, UNVERIFIED_PARTITIONER } from '../names.js';
 import { countKeyParts, keyFromFields } from '../record-key.js';
 import type { StreamSend } from './stream-send.js';
 
 const isStreamHeader = ([name]: Header): boolean => name === EPOCH_HEADER || isSaltHeader(name);
+
+/** A function other than the one that wrote the topic would move keys without a cut. */
+function refuseUnverified({ stream, partitioner }: CheckedPlan): void {
+  if (typeof partitioner === 'string' || partitioner.custom !== UNVERIFIED_PARTITIONER) return;
+  throw new KeylaneError(
+    `The record was not written: the adoption of stream "${stream}" is not finished, and nothing says where its keys ` +
+      'are. Apply its plan again.',
+    { code: 'UNSAFE_CHANGE' },
+  );
+}
 
 /** Gives sends their key, headers, topic and partition under the plan of one epoch. */
 export class StreamPlacer {
@@ -62,6 +72,7 @@ export class StreamPlacer {
         { code: 'INVALID_PARTITION' },
       );
     }
+    if (!router.scheme && key !== null) refuseUnverified(router.plan);
     entry.epoch = number;
     entry.key = key;
     // A forwarded record brings the headers of the stream that it came from.
