@@ -32,8 +32,13 @@ const records = fc.array(
 );
 const codec = fc.constantFrom('none', 'gzip', 'snappy', 'lz4');
 
-const encode = (records, compression = 'none') =>
-  encodeBatch({ ...at, producer, firstSequence: 5, records }, compressorFor(compression));
+/** Over other bytes, as in a block that is used again. */
+async function encode(records, compression = 'none') {
+  const batch = await encodeBatch({ ...at, producer, firstSequence: 5, records }, compressorFor(compression));
+  const bytes = Buffer.alloc(batch.length, 0xa5);
+  batch.writeTo(bytes);
+  return bytes;
+}
 
 const encodeWithLibrary = (records, compression) =>
   createRecordsBatch(

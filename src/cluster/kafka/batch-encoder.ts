@@ -1,3 +1,4 @@
+import { returnBlock, takeBlock } from '../../spare-blocks.js';
 import type { Header, RecordData, WriteBatch } from '../port.js';
 import { AT, checksumOf, FORMAT } from './batch-layout.js';
 import type { Compressor } from './compression.js';
@@ -74,8 +75,14 @@ function bodySize({ timestamp, key, value }: RecordData, index: number, firstTim
   return 1 + varintSize(timestamp - firstTimestamp) + varintSize(index) + fieldSize(key) + fieldSize(value);
 }
 
-/** The records, after room for the head of the batch. */
-function encodeRecords(records: readonly RecordData[]): Buffer {
+/** Bytes that are measured first, so that they can be written straight to their place in a request. */
+export interface Encoding {
+  readonly length: number;
+  /** Fills the whole of `target`, which has that length. */
+  writeTo(target: Buffer): void;
+}
+
+function encodeRecords(records: readonly RecordData[]): Encoding {
   const firstTimestamp = records[0].timestamp;
   // A stream's records mostly share one list of headers, the shortest, which is then encoded once.
   const shared = records.slice(0, 8).reduce((a, b) => (b.headers.length < a.headers.length ? b : a)).headers;
@@ -86,22 +93,24 @@ function encodeRecords(records: readonly RecordData[]): Buffer {
       bodySize(record, index, firstTimestamp) +
       (record.headers === shared ? sharedBytes.length : headersSize(record.headers)),
   );
-  const target = Buffer.allocUnsafe(sizes.reduce((total, size) => total + varintSize(size) + size, AT.records));
-  let at: number = AT.records;
-  for (let index = 0; index < records.length; index++) {
-    const { timestamp, key, value, headers } = records[index];
-    at = writeVarint(target, at, sizes[index]);
-    target[at++] = 0;
-    at = writeVarint(target, at, timestamp - firstTimestamp);
-    at = writeVarint(target, at, index);
-    at = writeField(target, at, key);
-    at = writeField(target, at, value);
-    at = headers === shared ? writeBytes(target, at, sharedBytes) : writeHeaders(target, at, headers);
-  }
-  return target;
+  const length = sizes.reduce((total, size) => total + varintSize(size) + size, 0);
+  const writeTo = (target: Buffer): void => {
+    let at = 0;
+    for (let index = 0; index < records.length; index++) {
+      const { timestamp, key, value, headers } = records[index];
+      at = writeVarint(target, at, sizes[index]);
+      target[at++] = 0;
+      at = writeVarint(target, at, timestamp - firstTimestamp);
+      at = writeVarint(target, at, index);
+      at = writeField(target, at, key);
+      at = writeField(target, at, value);
+      at = headers === shared ? writeBytes(target, at, sharedBytes) : writeHeaders(target, at, headers);
+    }
+  };
+  return { length, writeTo };
 }
 
-function writeHead(target: Buffer, { records, producer, firstSequence }: WriteBatch, codec: number): Buffer {
+function writeHead(target: Buffer, { records, producer, firstSequence }: WriteBatch, codec: number): void {
   const maxTimestamp = records.reduce((max, { timestamp }) => Math.max(max, timestamp), records[0].timestamp);
   target.writeBigInt64BE(0n, AT.firstOffset);
   target.writeInt32BE(target.length - AT.leaderEpoch, AT.length);
@@ -116,12 +125,25 @@ function writeHead(target: Buffer, { records, producer, firstSequence }: WriteBa
   target.writeInt32BE(firstSequence, AT.firstSequence);
   target.writeInt32BE(records.length, AT.recordCount);
   target.writeUInt32BE(checksumOf(target), AT.checksum);
-  return target;
 }
 
-export async function encodeBatch(batch: WriteBatch, { codec, compress }: Compressor): Promise<Buffer> {
+async function compressed(plain: Encoding, { compress }: Compressor): Promise<Encoding> {
+  const block = takeBlock(plain.length);
+  const plainBytes = block.subarray(0, plain.length);
+  plain.writeTo(plainBytes);
+  const bytes = await compress(plainBytes);
+  returnBlock(block);
+  return { length: bytes.length, writeTo: (target) => target.set(bytes) };
+}
+
+export async function encodeBatch(batch: WriteBatch, compressor: Compressor): Promise<Encoding> {
   const plain = encodeRecords(batch.records);
-  if (codec === 0) return writeHead(plain, batch, codec);
-  const compressed = await compress(plain.subarray(AT.records));
-  return writeHead(Buffer.concat([plain.subarray(0, AT.records), compressed]), batch, codec);
+  const records = compressor.codec === 0 ? plain : await compressed(plain, compressor);
+  return {
+    length: AT.records + records.length,
+    writeTo(target) {
+      records.writeTo(target.subarray(AT.records));
+      writeHead(target, batch, compressor.codec);
+    },
+  };
 }
