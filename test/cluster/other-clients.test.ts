@@ -1,16 +1,15 @@
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import zlib from 'node:zlib';
 import { Kafka, logLevel } from 'kafkajs';
-import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { describeOnKafka } from '../support/clusters.js';
 import { uniqueName, waitFor } from '../support/helpers.js';
-import { describeJava, javaArguments, runJava } from '../support/kafka.js';
+import { describeJava, describeKcat, javaArguments, runJava } from '../support/kafka.js';
 import { bytes, fetchOne, keysOf, rawMember, record, writeBatches } from './port-helpers.js';
 
 const JAVA_CLIENT = fileURLToPath(new URL('fixtures/JavaClient.java', import.meta.url));
 const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'];
-const lacksKcat = Boolean(spawnSync('kcat', ['-V']).error) && !process.env.CI;
 const onKafka3 = process.env.KAFKA_VERSION?.startsWith('3.');
 
 describeOnKafka('beside other clients', (t) => {
@@ -118,7 +117,7 @@ describeOnKafka('beside other clients', (t) => {
     });
   });
 
-  describe.skipIf(lacksKcat)("librdkafka's", () => {
+  describeKcat("librdkafka's", () => {
     const kcat = (args, input = '') => String(execFileSync('kcat', ['-b', t.brokers.join(), '-q', ...args], { input }));
 
     it.each(CODECS)('reads what kcat writes with %s', async (codec) => {

@@ -9,7 +9,7 @@ import { silentLogger } from '../../src/logger.js';
 import { committedOffset, latch, produce, range } from '../consumer/support.js';
 import { describeOnKafka } from '../support/clusters.js';
 import { waitFor } from '../support/helpers.js';
-import { describeJava, javaArguments } from '../support/kafka.js';
+import { describeJava, describeKcat, javaArguments } from '../support/kafka.js';
 import { rollingDeploy } from './rolling-deploy.js';
 import { cliOn, squeezed, useGroups } from './support.js';
 
@@ -63,6 +63,36 @@ describeOnKafka('a group shared with other clients', (context) => {
         await consumer.run({ eachMessage: ({ message }) => work.handle(message.value) });
         return { stop: () => consumer.disconnect() };
       },
+      async librdkafka(work, assignor) {
+        const settings = [
+          `partition.assignment.strategy=${assignor}`,
+          'auto.offset.reset=earliest',
+          'heartbeat.interval.ms=300',
+          'session.timeout.ms=6000',
+        ];
+        const args = [
+          '-b',
+          context.brokers.join(),
+          '-u',
+          '-f',
+          'value %s\n',
+          ...settings.flatMap((each) => ['-X', each]),
+        ];
+        // One pipe keeps the rebalances in order with the records.
+        const child = spawn('sh', ['-c', 'exec kcat "$@" 2>&1', 'kcat', ...args, '-G', group, topic]);
+        const exited = once(child, 'close');
+        createInterface(child.stdout).on('line', (line) => {
+          if (/rebalanced.*assign/.test(line)) work.assigned();
+          if (line.startsWith('value ')) work.handle(line.slice('value '.length), 0);
+        });
+        return {
+          stop() {
+            // After SIGTERM, kcat commits the record that it was waiting for and does not print it.
+            child.kill('SIGKILL');
+            return exited;
+          },
+        };
+      },
       async java(work) {
         const args = await javaArguments(JAVA_MEMBER, [context.brokers.join(','), topic, group]);
         const child = spawn('java', args, { stdio: ['pipe', 'pipe', 'ignore'] });
@@ -83,9 +113,10 @@ describeOnKafka('a group shared with other clients', (context) => {
     };
   }
 
-  async function swapInAndBack(client) {
+  async function swapInAndBack(client, assignor = undefined) {
     const [topic, group] = [await context.topic(8), context.name()];
-    const { leaders, keylane, [client]: old } = fleets(topic, group);
+    const { leaders, keylane, [client]: start } = fleets(topic, group);
+    const old = (work) => start(work, assignor);
     const report = await rollingDeploy(context.cluster, topic, group, [old, keylane, old]);
     expect(report).toMatchObject({ ...CLEAN, handled: report.sent });
     expect(leaders()).toEqual(new Set(['keylane', 'other']));
@@ -109,6 +140,14 @@ describeOnKafka('a group shared with other clients', (context) => {
     await member.stop();
     expect(squeezed(stdout)).toMatch(/Key whale is 30\.0% of the backlog and 5\d\.\d% of \S+ \(1,800 records\)/);
     expect(stdout).not.toContain('keylane skip');
+  });
+
+  describeKcat('with librdkafka', () => {
+    it.each(['range,roundrobin', 'cooperative-sticky'])(
+      'replaces three members that offer %s one by one and puts them back',
+      { timeout: 300_000 },
+      (assignor) => swapInAndBack('librdkafka', assignor),
+    );
   });
 
   describeJava("with Apache's consumer", () => {

@@ -41,7 +41,7 @@ export async function rollingDeploy(cluster, topic: string, group: string, fleet
       async handle(value, durationMs = 1) {
         const holder = `${name}.${state.spell}`;
         check.started(Number(value), holder);
-        await sleep(durationMs);
+        if (durationMs > 0) await sleep(durationMs);
         check.finished(Number(value), holder);
         state.handled++;
       },

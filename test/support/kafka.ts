@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { promisify } from 'node:util';
 import { describe } from 'vitest';
 import { kafkaClassPath } from '../../scripts/kafka/jars.js';
@@ -10,6 +10,9 @@ export const describeKafka = describe.skipIf(!starter && !process.env.KAFKA_BROK
 
 /** A suite that runs Java: Kafka's own clients and tools, or brokers of its own. */
 export const describeJava = describe.skipIf(!starter);
+
+/** A suite that runs librdkafka through kcat, which CI must have. */
+export const describeKcat = describe.skipIf(spawnSync('kcat', ['-V']).error && !process.env.CI);
 
 /** `KAFKA_BROKERS`, or a broker that is started on first use and shared by the whole test run. */
 export async function kafkaBrokers(): Promise<string[]> {
