@@ -5,6 +5,8 @@ import type { NextStep, PlanReport, Verdict } from './types.js';
 import { flagWords, listed, shellWord } from './wording.js';
 
 const MAX_HINTED_FIELDS = 8;
+/** A rehearsal of more takes minutes, and refuses a few times as many. */
+const MAX_REHEARSED_RECORDS = 500_000;
 
 /** A dump's report shows only its own key, so the reader may not know the names of the fields. */
 function fieldHint({ counts: { input }, names }: Setting): string {
@@ -33,6 +35,7 @@ function rehearsalFlags(key: string, partitions: number, plan: PlanReport | unde
     '--partitions': today?.topics[0].records.length ?? partitions,
     '--partitioner': scheme === DEFAULT_SCHEME ? undefined : scheme,
     '--handler-ms': handlerMs,
+    '--limit': setting.counts.records > MAX_REHEARSED_RECORDS ? MAX_REHEARSED_RECORDS : undefined,
     '--with-plan': planFile,
     '--order-by': planFile && orderBy,
   });

@@ -57,7 +57,7 @@ async function runTrials(
     context.signal.throwIfAborted();
     const runOn = (cluster: Cluster): Promise<void> =>
       withScratch(cluster, async (scratch) => {
-        const stage = new Stage(cluster, scratch, sharing, context);
+        const stage = new Stage(cluster, scratch, sharing[0].destination, context);
         await stage.prepare();
         for (const trial of sharing) {
           const cutOffMs = real && isBaseline(trial, context.settings) ? BASELINE_CUT_OFF_MS : undefined;
@@ -79,7 +79,7 @@ function largerGroups({ consumers, partitions }: RehearsalSettings): number[] {
 /** The least time that keylane's own run can take. */
 export function shortestRunMs({ sizes, planKeys }: Workload, settings: RehearsalSettings): number {
   const { handlerMs, concurrency, consumers, rate = Number.POSITIVE_INFINITY, plan } = settings;
-  const serial = Object.keys(plan?.salt ?? {}).length > 0 ? 0 : (planKeys.top()?.records ?? 0);
+  const serial = Object.keys(plan?.salt ?? {}).length > 0 ? 0 : (planKeys.top?.records ?? 0);
   return Math.max(
     handlerMs * Math.max(serial, sizes.length / (concurrency * consumers)),
     (sizes.length * 1_000) / rate,
@@ -106,7 +106,7 @@ export async function rehearse(
   await runTrials(undefined, cluster ? larger : [...trials, ...larger], context, runs);
 
   const { sent, handled, lost, outOfOrder, simulated } = principalOf(runs);
-  const top = workload.planKeys.top();
+  const { top } = workload.planKeys;
   return {
     sent,
     handled,
@@ -116,7 +116,7 @@ export async function rehearse(
     simulated,
     input: workload.name,
     settings,
-    distinctKeys: workload.keys.distinct.size,
+    distinctKeys: workload.keys.distinct,
     keyless: workload.keys.missing,
     topKey: top ? { key: formatKey(top.bytes), records: top.records } : null,
     notes: workload.notes,

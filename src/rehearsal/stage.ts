@@ -4,8 +4,9 @@ import type { RecordCoordinate } from '../errors.js';
 import { type GuaranteeChecker, guaranteeChecker } from '../testing/checkers/guarantee-checker.js';
 import { RehearsalGroup } from './group.js';
 import type { Scratch } from './scratch.js';
+import { SendLog } from './send-log.js';
 import { sendWorkload } from './sending.js';
-import type { Trial } from './trials.js';
+import type { Destination, Trial } from './trials.js';
 import type { RehearsalSettings, Run, RunName } from './types.js';
 
 /** A group that finishes nothing for this long, beyond its handler time, has lost what is left. */
@@ -32,41 +33,35 @@ export class Stage {
   readonly #cluster: Cluster;
   readonly #scratch: Scratch;
   readonly #context: TrialContext;
-  readonly #checks: Map<Trial, GuaranteeChecker>;
-  readonly #arrivalsMs: Float64Array;
-  /** Records by topic and partition. */
-  readonly #loads = new Map<string, number[]>();
+  readonly #destination: Destination;
+  readonly #log: SendLog;
 
-  constructor(cluster: Cluster, scratch: Scratch, trials: readonly Trial[], context: TrialContext) {
+  constructor(cluster: Cluster, scratch: Scratch, destination: Destination, context: TrialContext) {
     this.#cluster = cluster;
     this.#scratch = scratch;
     this.#context = context;
-    const checkerOf = (trial: Trial) =>
-      guaranteeChecker({ placement: (key) => trial.placementOf?.(key as Uint8Array) });
-    this.#checks = new Map(trials.map((trial) => [trial, checkerOf(trial)]));
-    this.#arrivalsMs = new Float64Array(context.sizes.length);
+    this.#destination = destination;
+    this.#log = new SendLog(context.sizes.length);
   }
 
   async prepare(): Promise<void> {
     const { settings, signal } = this.#context;
-    const [{ destination }] = this.#checks.keys();
-    await destination.create(this.#cluster, this.#scratch.name);
+    await this.#destination.create(this.#cluster, this.#scratch.name);
     if (settings.rate === undefined) await this.#send(signal);
   }
 
   /** After `cutOffMs` the run ends early, with the figures so far. */
   async run(trial: Trial, cutOffMs = Number.POSITIVE_INFINITY): Promise<Omit<Run, 'simulated'>> {
     this.#context.signal.throwIfAborted();
-    const check = this.#checks.get(trial) as GuaranteeChecker;
+    const check = this.#checkerFor(trial);
     const group = new RehearsalGroup(this.#cluster, this.#scratch, trial, this.#context.settings, check);
     const complete = await this.#drive(trial, group, check, cutOffMs).finally(() => group.stop(STOP_MS));
-    this.#checks.delete(trial);
 
     const { sent, handled, lost, outOfOrder, overlapping, repeats, examples } = check.report({ complete });
     // Connecting and the first fetch would weigh on a short run and say nothing of a long one.
     const startMs = group.firstStartMs ?? 0;
     const durationMs = Math.max(0, group.lastFinishMs - startMs);
-    const loads = [...this.#loads.values()].flat();
+    const { loads, sentMs } = this.#log;
     return {
       name: trial.name,
       consumers: trial.consumers,
@@ -79,11 +74,23 @@ export class Stage {
       repeats,
       durationMs,
       recordsPerSecond: (handled * 1_000) / Math.max(1, durationMs),
-      waitMs: percentiles(group.startsMs, (id) => Math.max(startMs, this.#arrivalsMs[id])),
+      waitMs: percentiles(group.startsMs, (id) => Math.max(startMs, sentMs[id])),
       partitionsUsed: loads.length,
       busiestShare: loads.reduce((most, records) => Math.max(most, records), 0) / sent,
       violations: examples.map((text) => text.replaceAll(this.#scratch.name, 'scratch')),
     };
+  }
+
+  /** A checker holds every key, so each trial's is made only when its turn comes, and then told of the backlog. */
+  #checkerFor(trial: Trial): GuaranteeChecker {
+    const check = guaranteeChecker({ placement: (key) => trial.placementOf?.(key as Uint8Array) });
+    if (this.#context.settings.rate !== undefined) return check;
+    this.#destination.keys.forEach((key, id) => {
+      check.sent(key, trial.orderOf(id));
+      const at = this.#log.coordinateOf(id);
+      if (at) check.confirmed(id, at);
+    });
+    return check;
   }
 
   /** Returns whether the run came to its end. */
@@ -99,7 +106,7 @@ export class Stage {
     group.resume();
 
     let sentAllMs = Number.POSITIVE_INFINITY;
-    const sending = (rate === undefined ? Promise.resolve() : this.#send(signal)).then(
+    const sending = (rate === undefined ? Promise.resolve() : this.#send(signal, { trial, check })).then(
       () => {
         sentAllMs = clock.monotonicMs();
       },
@@ -121,19 +128,17 @@ export class Stage {
     }
   }
 
-  #send(signal: AbortSignal): Promise<void> {
-    const checks = [...this.#checks];
-    const { destination } = checks[0][0];
+  /** `running` is the trial that reads the records while they are sent. */
+  #send(signal: AbortSignal, running?: { readonly trial: Trial; readonly check: GuaranteeChecker }): Promise<void> {
+    const destination = this.#destination;
     const { settings, sizes } = this.#context;
     const onSent = (id: number): void => {
-      this.#arrivalsMs[id] = this.#cluster.clock.monotonicMs();
-      for (const [trial, check] of checks) check.sent(destination.keys[id], trial.orderOf(id));
+      this.#log.sentMs[id] = this.#cluster.clock.monotonicMs();
+      running?.check.sent(destination.keys[id], running.trial.orderOf(id));
     };
     const onConfirmed = (id: number, at: RecordCoordinate): void => {
-      for (const [, check] of checks) check.confirmed(id, at);
-      if (!this.#loads.has(at.topic)) this.#loads.set(at.topic, []);
-      const loads = this.#loads.get(at.topic) as number[];
-      loads[at.partition] = (loads[at.partition] ?? 0) + 1;
+      this.#log.confirmed(id, at);
+      running?.check.confirmed(id, at);
     };
     return sendWorkload({
       cluster: this.#cluster,

@@ -4,30 +4,42 @@ import type { Progress, Traffic } from '../traffic/types.js';
 import type { RehearsalSettings } from './types.js';
 
 /** A rehearsal holds its records in memory. */
-export const MAX_RECORDS = 2_000_000;
+const MAX_RECORDS = 2_000_000;
+
+interface CountedKey {
+  readonly bytes: Buffer;
+  records: number;
+}
 
 /** One field of every record. Equal values share a buffer. */
-class KeyColumn {
-  readonly values: (Buffer | null)[] = [];
-  readonly distinct = new Map<string, { readonly bytes: Buffer; records: number }>();
-  missing = 0;
+interface KeyColumn {
+  readonly values: readonly (Buffer | null)[];
+  readonly distinct: number;
+  readonly missing: number;
+  readonly top: CountedKey | undefined;
+}
+
+class KeyCollector {
+  readonly #values: (Buffer | null)[] = [];
+  readonly #keys = new Map<string, CountedKey>();
+  #missing = 0;
 
   add(bytes: Buffer | null): void {
     if (bytes === null) {
-      this.missing++;
-      this.values.push(null);
+      this.#missing++;
+      this.#values.push(null);
       return;
     }
     const name = bytes.toString('latin1');
-    const entry = this.distinct.get(name) ?? { bytes, records: 0 };
-    if (entry.records++ === 0) this.distinct.set(name, entry);
-    this.values.push(entry.bytes);
+    const key = this.#keys.get(name) ?? { bytes, records: 0 };
+    if (key.records++ === 0) this.#keys.set(name, key);
+    this.#values.push(key.bytes);
   }
 
-  top(): { readonly bytes: Buffer; readonly records: number } | undefined {
-    let top: ReturnType<KeyColumn['top']>;
-    for (const entry of this.distinct.values()) if (entry.records > (top?.records ?? 0)) top = entry;
-    return top;
+  column(): KeyColumn {
+    let top: CountedKey | undefined;
+    for (const key of this.#keys.values()) if (key.records > (top?.records ?? 0)) top = key;
+    return { values: this.#values, distinct: this.#keys.size, missing: this.#missing, top };
   }
 }
 
@@ -50,16 +62,16 @@ export async function readWorkload(
 ): Promise<Workload> {
   const planKey = plan?.key?.join('+') ?? key;
   const fields = [...new Set([key, planKey, orderBy ?? key])];
-  const columns = fields.map(() => new KeyColumn());
-  const columnOf = (field: string): KeyColumn => columns[fields.indexOf(field)];
+  const collectors = fields.map(() => new KeyCollector());
+  const columnOf = (field: string): KeyColumn => collectors[fields.indexOf(field)].column();
   const sizes: number[] = [];
   for await (const records of readRecords(traffic, { fields, time: false, limit, onProgress })) {
     for (const record of records) {
       sizes.push(record.sizeBytes);
-      for (const [index, column] of columns.entries()) column.add(record.fields[index]);
+      for (const [index, collector] of collectors.entries()) collector.add(record.fields[index]);
     }
     if (sizes.length > MAX_RECORDS) {
-      const message = `${traffic.name} has more than ${MAX_RECORDS} records, the most that a rehearsal takes. Add --limit.`;
+      const message = `${traffic.name} has more than ${MAX_RECORDS.toLocaleString('en-US')} records, the most that a rehearsal takes. Take the first of them, as with --limit 200k.`;
       throw new KeylaneError(message, { code: 'TOO_MANY_RECORDS' });
     }
   }

@@ -78,6 +78,13 @@ describe('causes of skew', () => {
   });
 });
 
+it('limits the rehearsal that it suggests for a large input', async () => {
+  const stepFor = async (records) =>
+    (await reportOn(times(records, (i) => ({ id: i % 99 })))).nextSteps.at(-1)?.command;
+  expect(await stepFor(500_001)).toContain('--limit 500000');
+  expect(await stepFor(1_000)).not.toContain('--limit');
+});
+
 describe('moving hotspots', () => {
   const random = seededRandom(7);
   const rows = times(30_000, (i) => ({

@@ -174,3 +174,15 @@ describeShared('rehearse on real traffic', () => {
     expect(byName(rehearsal).unordered.outOfOrder).toBeGreaterThan(0);
   });
 });
+
+test('refuses more records than it can hold, and says how to take fewer', async () => {
+  const { exitCode, stderr } = await runCli([
+    'rehearse',
+    saved('many.csv', `id\n${'a\n'.repeat(2_000_001)}`),
+    '--key',
+    'id',
+    '--partitions',
+    '1',
+  ]);
+  expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/more than 2,000,000 records.*--limit 200k/)]);
+});
