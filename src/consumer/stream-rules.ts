@@ -16,6 +16,12 @@ export interface StreamHost {
 
 export type Screened = readonly StoredRecord[];
 
+/** The last answer of `versionEpoch` for one key, which spares the key's further records a walk through the history. */
+export interface VersionMemo {
+  recordEpoch: number;
+  versionEpoch: number;
+}
+
 /** What a stream adds to a consumer of plain topics. */
 export interface StreamRules {
   /** One member takes every partition, and the others stand by. */
@@ -36,7 +42,7 @@ export interface StreamRules {
    */
   admit(at: TopicPartition, record: StoredRecord, hash: number): 'open' | 'gated' | 'late' | KeylaneError;
   /** The epoch in which the record's key last moved. */
-  versionEpoch(at: TopicPartition, record: StoredRecord): number;
+  versionEpoch(at: TopicPartition, record: StoredRecord, memo?: VersionMemo): number;
   /** Asked when commit metadata is unusable. An error stops the partition instead of replaying from `offset`. */
   refuseReplay(at: TopicPartition, offset: number): KeylaneError | undefined;
   /** This member's commit was accepted. */

@@ -1,6 +1,6 @@
 import type { Cluster, StoredRecord, TopicPartition } from '../cluster/port.js';
 import type { Checkpoint } from '../consumer/checkpoint/checkpoint.js';
-import type { Screened, StreamHost, StreamRules } from '../consumer/stream-rules.js';
+import type { Screened, StreamHost, StreamRules, VersionMemo } from '../consumer/stream-rules.js';
 import { formatCoordinate, formatPartition, KeylaneError } from '../errors.js';
 import type { Logger } from '../logger.js';
 import { originalKey } from '../partitioning/plan/index.js';
@@ -109,11 +109,18 @@ class StreamConsumerRules implements StreamRules {
     return epoch === 0 || gatekeeper.isOpen(at, record, hash, epoch) ? 'open' : 'gated';
   }
 
-  versionEpoch(at: TopicPartition, record: StoredRecord): number {
+  versionEpoch(
+    at: TopicPartition,
+    record: StoredRecord,
+    memo: VersionMemo = { recordEpoch: 0, versionEpoch: 0 },
+  ): number {
     const { history } = this.#running.view;
     if (history.current.number === 0) return 0;
     const epoch = Math.min(history.epochOf(at, record), history.current.number);
-    return record.key === null ? epoch : history.lastMove(record.key, epoch);
+    if (record.key === null) return epoch;
+    if (memo.recordEpoch !== epoch) memo.versionEpoch = history.lastMove(record.key, epoch);
+    memo.recordEpoch = epoch;
+    return memo.versionEpoch;
   }
 
   refuseReplay(at: TopicPartition, offset: number): KeylaneError | undefined {

@@ -180,6 +180,22 @@ describe('a stream consumer', () => {
     }),
   );
 
+  test.each(['key', 'partition'])('gives each key of a backlog its own version under orderBy %s', (orderBy) =>
+    simulated(async ({ cluster, wait }) => {
+      await applyPlan(cluster, plan(2));
+      const traffic = numberedTraffic(cluster, 's');
+      await traffic.sendEach(KEYS);
+      await applyPlan(cluster, plan(3));
+      await wait(1000);
+      await traffic.sendEach([...KEYS, ...KEYS]);
+      const epochs = new Map(KEYS.map((key) => [key, []]));
+      const before = ({ key, version }) => epochs.get(String(key)).push(version.epoch);
+      await traffic.until((await traffic.consume('g', { before, orderBy })).isDone);
+      const expected = (key) => (partitionFor(key, 2) === partitionFor(key, 3) ? [0, 0, 0] : [0, 1, 1]);
+      expect([...epochs.values()]).toEqual(KEYS.map(expected));
+    })(),
+  );
+
   test(
     'of one tenant waits for the group that it follows, and is refused without one',
     simulated(async ({ cluster, wait }) => {

@@ -13,9 +13,14 @@ function runHandler({ settings }: ConsumerContext, call: Call, records: AnyRecor
   return telemetry ? telemetry.trace(group, records, handle) : handle();
 }
 
-function decodeEntry({ decoder }: ConsumerContext, call: Call, entry: Entry): AnyRecord | Promise<AnyRecord> {
+function decodeEntry(
+  { decoder, ordering }: ConsumerContext,
+  { lane }: Call,
+  entry: Entry,
+): AnyRecord | Promise<AnyRecord> {
   if (entry.fault !== undefined) throw entry.fault;
-  return decoder.decode(call.lane.partition, entry.record);
+  // A partition's one lane holds many keys.
+  return decoder.decode(lane.partition, entry.record, ordering.wholePartition ? undefined : lane);
 }
 
 /** Decodes a call's records and runs the user's handler. It throws, returns or returns a promise, as they do. */

@@ -4,7 +4,7 @@ import { UnavailableError } from '../../serialization/serializer.js';
 import { oneLine } from '../reporter.js';
 import { selectDecoded } from '../selectors.js';
 import type { Settings } from '../settings.js';
-import type { StreamRules } from '../stream-rules.js';
+import type { StreamRules, VersionMemo } from '../stream-rules.js';
 import type { ConsumedRecord, RecordEvent } from '../types.js';
 import { PermanentError } from './permanent-error.js';
 import { redriveNote } from './redriven.js';
@@ -37,12 +37,12 @@ export class RecordDecoder {
   }
 
   /** The record with its key and value still as bytes. */
-  raw(at: TopicPartition, stored: StoredRecord): ConsumedRecord {
+  raw(at: TopicPartition, stored: StoredRecord, memo?: VersionMemo): ConsumedRecord {
     const { topic, partition } = at;
     const { offset, timestamp, key, value, headers: headerList } = stored;
     const hasHeaders = headerList.length > 0;
     const version = redriveNote(this.#settings, at, stored)?.version ?? {
-      epoch: this.#rules ? this.#rules.versionEpoch(at, stored) : 0,
+      epoch: this.#rules ? this.#rules.versionEpoch(at, stored, memo) : 0,
       topic,
       partition,
       offset,
@@ -52,8 +52,8 @@ export class RecordDecoder {
   }
 
   /** A promise only when a serializer returns one. */
-  decode(at: TopicPartition, stored: StoredRecord): AnyRecord | Promise<AnyRecord> {
-    const record = this.raw(at, stored);
+  decode(at: TopicPartition, stored: StoredRecord, memo?: VersionMemo): AnyRecord | Promise<AnyRecord> {
+    const record = this.raw(at, stored, memo);
     if (!this.#settings.keySerializer && !this.#settings.valueSerializer) return record;
     const key = this.#deserialize(record, 'key');
     if (isThenable(key)) return Promise.resolve(key).then((decoded) => this.#withValue(record, decoded));

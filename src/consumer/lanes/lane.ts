@@ -3,6 +3,7 @@ import type { StoredRecord } from '../../cluster/port.js';
 import type { LaneId } from '../ordering.js';
 import type { OwnedPartition } from '../owned-partition.js';
 import type { LaneHeap } from '../scheduling/lane-heap.js';
+import type { VersionMemo } from '../stream-rules.js';
 
 /** A buffered record. */
 export interface Entry {
@@ -43,7 +44,7 @@ export type LaneState = 'idle' | 'ready' | 'running' | 'failing' | 'gated' | 'he
 export const NOT_PARKED = -1;
 
 /** The unfinished records of one key: a buffered queue, then perhaps a parked range that is only in the log. */
-export class Lane {
+export class Lane implements VersionMemo {
   readonly partition: OwnedPartition;
   readonly id: LaneId;
   readonly hash: number;
@@ -70,6 +71,9 @@ export class Lane {
   fullInPass = 0;
   /** The number of the last pass that reached its cursor. */
   servedInPass = 0;
+
+  recordEpoch = 0;
+  versionEpoch = 0;
 
   long = false;
   /** Where it waits, or last waited, for a slot. */
