@@ -9,7 +9,7 @@ import { viewOf } from '../traffic/table.js';
 import type { Progress, Traffic } from '../traffic/types.js';
 import { auditEncodings } from './changed-encodings.js';
 import { Places } from './places.js';
-import { MAX_SEQUENCE_RECORDS, Sequences } from './sequences.js';
+import { auditSplitEntities, MAX_SEQUENCE_RECORDS, Sequences } from './sequences.js';
 import { auditSplitKeys } from './split-keys.js';
 import type { AuditReport, TopicAudit } from './types.js';
 
@@ -32,7 +32,8 @@ const HOW_TO_DUMP =
 const NO_PARTITIONS = `its records do not say which partition they are in. ${HOW_TO_DUMP}`;
 
 function cannotAudit(traffic: Traffic, problem: string): KeylaneError {
-  return new KeylaneError(`Cannot audit ${traffic.name}: ${problem}`, { code: 'CANNOT_AUDIT' });
+  const message = [`Cannot audit ${traffic.name}: ${problem}`, ...traffic.notes].join(' ');
+  return new KeylaneError(message, { code: 'CANNOT_AUDIT' });
 }
 
 async function read(traffic: Traffic, { sequence, orderBy = KEY, onProgress }: AuditOptions) {
@@ -41,6 +42,7 @@ async function read(traffic: Traffic, { sequence, orderBy = KEY, onProgress }: A
   const entities = orderBy === KEY ? keys : new Places();
   const sequences = new Sequences();
   const fields = sequence === undefined ? [KEY] : [KEY, sequence, ...(entities === keys ? [] : [orderBy])];
+  const partitionsSeen = new Set<number>();
   let [records, keyless, unplaced] = [0, 0, 0];
   for await (const batch of traffic.batches({ fields, onProgress })) {
     const { count, columns, topics, partitions } = batch;
@@ -53,13 +55,23 @@ async function read(traffic: Traffic, { sequence, orderBy = KEY, onProgress }: A
     for (let row = 0; row < count; row++) {
       if (columns[0].starts[row] < 0) keyless++;
       else if (!partitions || !(partitions[row] >= 0)) unplaced++;
+      if (partitions && partitions[row] >= 0) partitionsSeen.add(partitions[row]);
     }
   }
-  return { topicNames, keys, entities, sequences, records, keyless, unplaced };
+  return { topicNames, keys, entities, sequences, records, keyless, unplaced, partitionsSeen };
+}
+
+type Seen = Awaited<ReturnType<typeof read>>;
+
+function checkCount(traffic: Traffic, given: number | undefined, { partitionsSeen }: Seen): void {
+  const highest = [...partitionsSeen].reduce((a, b) => Math.max(a, b), 0);
+  if (given === undefined || given > highest) return;
+  const problem = `it has records in partition ${highest}, so the topic has more than the ${formatCount(given)} that --partitions gives.`;
+  throw cannotAudit(traffic, `${problem} Give the count today, or leave the option out.`);
 }
 
 /** What was left out, so that a clean result is not taken for more than it is. */
-function caveats({ keys, entities, sequences, unplaced }: Awaited<ReturnType<typeof read>>): string[] {
+function caveats({ keys, entities, sequences, unplaced, partitionsSeen }: Seen, mayLackPartitions: boolean): string[] {
   const pastLimit = (limit: string): string =>
     `came after the limit of ${limit}. Audit a shorter stretch of time to check them`;
   const leftOut: [number, string][] = [
@@ -68,9 +80,18 @@ function caveats({ keys, entities, sequences, unplaced }: Awaited<ReturnType<typ
     [sequences.unreadable, 'had no whole number in the sequence field'],
     [sequences.turnedAway, pastLimit(`${formatCount(MAX_SEQUENCE_RECORDS)} sequence numbers`)],
   ];
-  return leftOut
-    .filter(([count]) => count > 0)
-    .map(([count, why]) => `Not checked: ${plural(count, 'record')} that ${why}.`);
+  const notes = leftOut
+    .filter(([records]) => records > 0)
+    .map(([records, why]) => `Not checked: ${plural(records, 'record')} that ${why}.`);
+  if (sequences.withoutOffset > 0) {
+    notes.push(
+      `For ${plural(sequences.withoutOffset, 'record')} without an offset, the order of the input was taken for that of the log.`,
+    );
+  }
+  if (partitionsSeen.size === 1 && mayLackPartitions) {
+    notes.push(`Every record is in partition ${[...partitionsSeen]}, so a key that is also in another would not show.`);
+  }
+  return notes;
 }
 
 /** Looks for broken key order in a dump or a live topic. */
@@ -80,9 +101,19 @@ export async function audit(traffic: Traffic, options: AuditOptions = {}): Promi
   if (!traffic.hasOwnKeys) {
     throw cannotAudit(traffic, `its records have no keys. ${HOW_TO_DUMP}`);
   }
+  const count = traffic.partitions ?? options.partitions;
+  if (options.partitions !== undefined && options.partitions !== count) {
+    throw cannotAudit(
+      traffic,
+      `it has ${plural(count ?? 0, 'partition')}, not ${options.partitions}. Leave out --partitions.`,
+    );
+  }
   const seen = await read(traffic, options);
+  checkCount(traffic, count, seen);
   const { keys, entities, sequences, records, keyless } = seen;
-  if (seen.unplaced > 0 && seen.unplaced + keyless === records) throw cannotAudit(traffic, NO_PARTITIONS);
+  if (seen.unplaced > 0 && seen.unplaced + keyless === records) {
+    throw cannotAudit(traffic, `no record has a whole number as its partition. ${HOW_TO_DUMP}`);
+  }
   if (options.sequence !== undefined && sequences.count === 0) {
     throw cannotAudit(
       traffic,
@@ -96,11 +127,24 @@ export async function audit(traffic: Traffic, options: AuditOptions = {}): Promi
   const placesOfEntities = entities === keys ? placesOfKeys : entities.byTopic();
   const topics = [...new Set([...placesOfKeys.keys(), ...placesOfEntities.keys()])].map((id): TopicAudit => {
     const places = placesOfKeys.get(id) ?? [];
-    const split = auditSplitKeys(keys, places, traffic.partitions ?? options.partitions, showing);
-    const order = sequences.count > 0 ? sequences.audit(entities, placesOfEntities.get(id) ?? [], showing) : undefined;
-    const findings = [...split.findings, ...auditEncodings(keys, places, showing), ...(order?.findings ?? [])];
+    const entityPlaces = placesOfEntities.get(id) ?? [];
+    const split = auditSplitKeys(keys, places, count, showing);
+    const order = sequences.count > 0 ? sequences.audit(entities, entityPlaces, showing) : undefined;
+    const findings = [...split.findings, ...auditEncodings(keys, places, showing)];
+    // A key that is split takes its entities with it, and that has been said.
+    if (findings.length === 0 && entities !== keys) {
+      findings.push(...auditSplitEntities(entities, entityPlaces, options.orderBy ?? KEY, showing));
+    }
+    findings.push(...(order?.findings ?? []));
     return { topic: id < 0 ? '' : utf8Text(keyAt(seen.topicNames, id)), ...split, sequence: order?.sequence, findings };
   });
   const clean = topics.every(({ findings }) => findings.length === 0);
-  return { input: traffic.name, records, keyless, clean, topics, notes: [...traffic.notes, ...caveats(seen)] };
+  return {
+    input: traffic.name,
+    records,
+    keyless,
+    clean,
+    topics,
+    notes: [...traffic.notes, ...caveats(seen, traffic.partitions === undefined && count !== 1)],
+  };
 }

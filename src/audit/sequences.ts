@@ -1,6 +1,7 @@
 import { grown } from '../analysis/counting/key-table.js';
 import { plural } from '../analysis/wording.js';
 import type { Column, RecordBatch } from '../traffic/record-batch.js';
+import { wholeNumberDigits } from '../traffic/whole-number.js';
 import { groupBy, keyRuns, type Places } from './places.js';
 import { type Example, type Finding, type SequenceCounts, type Showing, sighting } from './types.js';
 
@@ -10,7 +11,6 @@ export const MAX_SEQUENCE_RECORDS = 20_000_000;
 /** A number past 2^53 is kept exactly, as the nearest float and what that misses. */
 const [OFFSET, TIME_MS, NUMBER, REMAINDER, FIELDS] = [0, 1, 2, 3, 4];
 const EXACT_DIGITS = 15;
-const WHOLE_NUMBER = /^([+-]?\d{1,30})(\.0+)?$/;
 
 function shortNumber(bytes: Buffer, start: number, end: number): number {
   if (end === start || end - start > EXACT_DIGITS) return Number.NaN;
@@ -23,12 +23,33 @@ function shortNumber(bytes: Buffer, start: number, end: number): number {
   return number;
 }
 
+/** For entities other than the key, which lie apart when their records have different keys. */
+export function auditSplitEntities(
+  tracked: Places,
+  places: readonly number[],
+  name: string,
+  showing: Showing,
+): Finding[] {
+  const examples: Example[] = [];
+  let count = 0;
+  for (const [start, end] of keyRuns(tracked, places)) {
+    if (end - start === 1 || count++ >= showing.examples) continue;
+    const [a, b] = [places[start], places[start + 1]];
+    examples.push({ key: showing.name(tracked.keyOf(a)), records: tracked.handover(a, b) });
+  }
+  const summary = `${plural(count, `${name} value is`, `${name} values are`)} in more than one partition, under different keys or none.`;
+  const fix = `Key by ${name}, or by a field that is always set and never changes within one ${name}.`;
+  return count > 0 ? [{ kind: 'split-entity', count, summary, fix, examples }] : [];
+}
+
 /** Business sequence numbers, compared within each place: only there does the log give an order. */
 export class Sequences {
   count = 0;
   /** Records of an entity whose field is absent or is no whole number. */
   unreadable = 0;
   turnedAway = 0;
+  /** Records whose place in the input stands for their offset. */
+  withoutOffset = 0;
   #places = new Int32Array(1024);
   #records = new Float64Array(FIELDS * 1024);
   #placeCount = 0;
@@ -42,6 +63,7 @@ export class Sequences {
       else {
         this.#records[FIELDS * this.count + OFFSET] = offsets ? offsets[row] : Number.NaN;
         this.#records[FIELDS * this.count + TIME_MS] = timesMs ? timesMs[row] : Number.NaN;
+        if (!offsets || Number.isNaN(offsets[row])) this.withoutOffset++;
         this.#placeCount = Math.max(this.#placeCount, places[row] + 1);
         this.#places[this.count++] = places[row];
       }
@@ -88,7 +110,7 @@ export class Sequences {
     const at = FIELDS * this.count;
     this.#records[at + NUMBER] = shortNumber(bytes, start, end);
     if (!Number.isNaN(this.#records[at + NUMBER])) return true;
-    const digits = WHOLE_NUMBER.exec(bytes.toString('latin1', start, end))?.[1];
+    const digits = wholeNumberDigits(bytes.toString('utf8', start, end));
     if (digits === undefined) return false;
     this.#records[at + NUMBER] = Number(digits);
     this.#records[at + REMAINDER] = Number(BigInt(digits) - BigInt(Number(digits)));

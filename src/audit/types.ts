@@ -24,8 +24,14 @@ export interface Resize {
 }
 
 export interface Finding {
-  readonly kind: 'resize' | 'mixed-partitioners' | 'key-encoding' | 'unexplained-split' | 'sequence-backwards';
-  /** Keys; for `sequence-backwards`, steps back. */
+  readonly kind:
+    | 'resize'
+    | 'mixed-partitioners'
+    | 'key-encoding'
+    | 'unexplained-split'
+    | 'split-entity'
+    | 'sequence-backwards';
+  /** Keys; for `split-entity`, entities; for `sequence-backwards`, steps back. */
   readonly count: number;
   readonly summary: string;
   readonly fix: string;

@@ -45,6 +45,18 @@ describe('keys in several partitions', () => {
     expect(findings[0].examples).toMatchObject(moved.map((key) => ({ key, records: placesOf(key) })));
   });
 
+  it('refuses a count that the records contradict', async () => {
+    const dump = new Dump().write(KEYS, 12);
+    await expect(auditDump(dump, { partitions: 11 })).rejects.toThrow(/records in partition 11.*--partitions/);
+    expect((await auditDump(dump, { partitions: 12 })).clean).toBe(true);
+  });
+
+  it('says that a dump of one partition cannot show them', async () => {
+    const dump = new Dump().add('a', 3).add('b', 3);
+    expect((await auditDump(dump)).notes).toEqual([expect.stringContaining('Every record is in partition 3')]);
+    expect((await auditDump(dump.add('c', 0))).notes).toEqual([]);
+  });
+
   it('names each of two resizes', async () => {
     const [finding] = await findingsOf(new Dump().write(KEYS, 3).write(KEYS, 5).write(KEYS, 12));
     expect(finding.summary).toMatch(/from 3 to 5 partitions .* and from 5 to 12 partitions/);
@@ -149,6 +161,38 @@ describe('sequence numbers', () => {
     const [{ sequence }] = (await auditDump(new Dump().add('a', 0, { n: 2 }).add('a', 1, { n: 1 }), { sequence: 'n' }))
       .topics;
     expect(sequence).toEqual({ checked: 2, backwards: 0, repeats: 0, splitEntities: 1 });
+  });
+
+  it('finds an entity whose records have keys in different partitions', async () => {
+    const dump = new Dump().add('acme', 0, { order: 'x', n: 1 }).add('zeta', 1, { order: 'x', n: 2 });
+    expect(
+      await auditDump(dump.add('acme', 0, { order: 'y', n: 1 }), { sequence: 'n', orderBy: 'order' }),
+    ).toMatchObject({
+      clean: false,
+      topics: [
+        {
+          findings: [
+            { kind: 'split-entity', count: 1, examples: [{ key: 'x', records: [{ partition: 0 }, { partition: 1 }] }] },
+          ],
+        },
+      ],
+    });
+  });
+
+  it.each([',', '.', ' ', '\u202f'])('reads offsets and numbers whose thousands are set off by "%s"', async (mark) => {
+    const rows = `partition;offset;key;n\n0;1_002;a;1_201\n0;999;a;998\n0;1_001;a;1_200\n`.replaceAll('_', mark);
+    const { topics } = await auditFile(saveFile(rows), { sequence: 'n' });
+    expect(topics[0].sequence).toMatchObject({ checked: 3, backwards: 0 });
+  });
+
+  it('does not guess whether 1.000 is one or a thousand, and says when it has no offset to go by', async () => {
+    const { clean, notes } = await auditFile(saveFile('partition;offset;key;n\n0;1;a;998\n0;x;a;999\n0;3;a;1.000\n'), {
+      sequence: 'n',
+    });
+    expect([clean, notes.join(' ')]).toEqual([
+      true,
+      expect.stringMatching(/1 record that had no whole.*1 record without an offset/),
+    ]);
   });
 
   it('counts within another field than the key', async () => {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { createProducer } from '../../src/producer/index.js';
 import { range } from '../producer/helpers.js';
 import { lacksKcat, sendWithJava, sendWithKcat } from '../producer/other-producers.js';
 import { runCli, runCliJson } from '../support/cli.js';
@@ -29,7 +30,8 @@ describe('keylane audit', () => {
   });
 
   it.each([
-    [new Dump().add('a', null).add(null, 0).bytes, [], 'do not say which partition'],
+    [new Dump().add('a', null).add(null, 0).bytes, [], 'no record has a whole number as its partition'],
+    [JSON.stringify({ data: [{ partition: 0, key: 'a' }] }), [], "jq -c '.data[]'"],
     ['id,n\n1,2\n', [], 'do not say which partition'],
     [new Dump().add('a', 0, { version: 1 }).bytes, ['--sequence', 'verson'], 'version'],
     [new Dump().add('a', 0, { state: 'paid' }).bytes, ['--sequence', 'state'], 'a whole number in state'],
@@ -42,6 +44,23 @@ describe('keylane audit', () => {
 });
 
 describeOnKafka('keylane audit', (t) => {
+  it("refuses a count that is not the live topic's", async () => {
+    const topic = await t.topic(6);
+    const producer = createProducer(t.cluster, { topic });
+    await producer.send({ key: 'a', value: '1' });
+    await producer.close();
+    const auditWith = (count) =>
+      runCli(['audit', '--brokers', t.brokers.join(), '--topic', topic, '--partitions', count]);
+    expect(await auditWith('8')).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining('has 6 partitions, not 8'),
+    });
+    expect(await auditWith('6')).toMatchObject({
+      exitCode: 0,
+      stdout: expect.not.stringContaining('Every record is in'),
+    });
+  });
+
   describeJava('of a live topic', () => {
     it.skipIf(lacksKcat)("names both causes after Java's producer, kcat and a resize", async () => {
       const topic = await t.topic(6);

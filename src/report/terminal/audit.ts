@@ -7,6 +7,7 @@ const TITLES: Readonly<Record<Finding['kind'], string>> = {
   'mixed-partitioners': 'mixed partitioners',
   'key-encoding': 'a changed key encoding',
   'unexplained-split': 'keys split for an unknown reason',
+  'split-entity': 'sequences split between partitions',
   'sequence-backwards': 'sequence numbers that go backwards',
 };
 

@@ -2,24 +2,25 @@ import type { DocumentJob, MessageJob } from '../job.js';
 import { JsonScanner } from '../json/scanner.js';
 import type { Problem } from '../problem.js';
 import type { Table } from '../table.js';
+import { wholeNumberDigits } from '../whole-number.js';
 import { parseHeaders } from './headers.js';
 
 /** Far above any real topic. Loads are kept in a table by partition. */
 const MAX_PARTITION = 999_999;
 const OPEN_OBJECT = 0x7b;
 
-/** NaN where the cell is null or not a whole number. `3.0` is one. */
+/** NaN where the cell is null, negative or not a whole number. */
 function readIntegers(table: Table, column: number, target: Float64Array): void {
   const { bytes, count } = table;
   const { starts, ends } = table.column(column);
   for (let row = 0; row < count; row++) {
     let value = starts[row] < 0 || starts[row] === ends[row] ? Number.NaN : 0;
     for (let at = starts[row]; at < ends[row] && value >= 0; at++) {
-      if (bytes[at] === 0x2e && bytes[at + 1] === 0x30 && at + 2 === ends[row]) break;
       const digit = bytes[at] - 0x30;
       value = digit >= 0 && digit <= 9 ? 10 * value + digit : Number.NaN;
     }
-    target[row] = value;
+    if (!(value >= 0) && starts[row] >= 0) value = Number(wholeNumberDigits(table.text(column, row) as string));
+    target[row] = value >= 0 ? value : Number.NaN;
   }
 }
 
