@@ -1,6 +1,6 @@
 import type { Setting, Study } from './candidate.js';
 import type { ObservedTopic } from './counting/types.js';
-import { lookalikeNote } from './lookalikes.js';
+import { lookalikeNote, nullLikeNote } from './lookalikes.js';
 import { indexOfLargest } from './numbers.js';
 import { MAX_ANALYZED_PARTITIONS } from './options.js';
 import { partitionRate } from './sizing.js';
@@ -59,6 +59,16 @@ function dumpCaution(topic: ObservedTopic | undefined, partitions: number): Caut
   return undefined;
 }
 
+/** Another count can be tried, but the advice then starts from a topic that does not exist. */
+function countCaution({ options, counts, observed }: Setting): Caution | undefined {
+  const [given, live] = [options.partitions, counts.input.partitions];
+  const least = live ?? observed?.records.length ?? 0;
+  if (given === undefined || given === live || (live === undefined && given >= least)) return undefined;
+  return {
+    text: `The topic has ${live === undefined ? 'at least ' : ''}${plural(least, 'partition')}, but the report takes ${formatCount(given)} as the count today. To see what a change of count does, give it with --resize-to.`,
+  };
+}
+
 function shareOfRows(id: number, rows: Int32Array, keyIds: Int32Array): number {
   let hits = 0;
   for (let at = 0; at < rows.length; at++) if (keyIds[rows[at]] === id) hits++;
@@ -106,11 +116,12 @@ export function judgeSample(studies: readonly Study[], chosen: Study | undefined
   const cautions = [
     sizeCaution(setting),
     input.partitions === undefined && dumpCaution(observed?.[0], setting.assumptions.partitions.value),
+    countCaution(setting),
     timeCaution(setting),
     ...studies.flatMap((study) => [driftCaution(study, setting), sketchCaution(study)]),
     ...limitCautions(setting),
   ].filter((caution) => typeof caution === 'object');
-  const lookalikes = chosen && lookalikeNote(chosen, setting);
+  const spellings = [chosen && lookalikeNote(chosen, setting), ...studies.map((study) => nullLikeNote(study, setting))];
   // The widest interval, which a share of one half has.
   const shareMargin = Math.min(1, 0.98 / Math.sqrt(records));
   const points = formatNumber(Number((shareMargin * 100).toPrecision(2)));
@@ -126,6 +137,6 @@ export function judgeSample(studies: readonly Study[], chosen: Study | undefined
     shareMargin,
     summary: `${plural(records, 'record')}${span}.${margin}`,
     cautions: cautions.map(({ text }) => text),
-    notes: [...input.notes, ...(lookalikes ? [lookalikes] : [])],
+    notes: [...input.notes, ...spellings.filter((note) => note !== undefined)],
   };
 }

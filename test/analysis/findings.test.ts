@@ -78,6 +78,18 @@ describe('causes of skew', () => {
   });
 });
 
+it('says when the input contradicts the count that is given', async () => {
+  const rows = times(500, (i) => dumped(`k${i}`, i));
+  const cautionsAt = async (partitions) => (await reportOn(rows, { partitions })).sample.cautions.join(' ');
+  expect(await cautionsAt(4)).toContain('at least 12 partitions, but the report takes 4');
+  expect(await cautionsAt(12)).not.toContain('count today');
+});
+
+it('notes a busy key that reads like a missing value', async () => {
+  const { sample } = await reportOn(times(100, (i) => ({ id: i % 4 ? `k${i}` : 'NULL' })));
+  expect(sample.notes).toEqual([expect.stringContaining('id is the text NULL in 25 records')]);
+});
+
 it('limits the rehearsal that it suggests for a large input', async () => {
   const stepFor = async (records) =>
     (await reportOn(times(records, (i) => ({ id: i % 99 })))).nextSteps.at(-1)?.command;
