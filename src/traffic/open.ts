@@ -2,11 +2,13 @@ import { invalidOption } from '../option-checks.js';
 import { type Decoder, FieldReader } from './field-reader.js';
 import type { Input } from './job.js';
 import { OpenedTraffic, type Part } from './opened-traffic.js';
+import { unreadable } from './problem.js';
 import { openBytes, sizeOfFile } from './text/byte-source.js';
 import { openText } from './text/text-input.js';
 import type { FileSource, TopicSource, Traffic, TrafficSource } from './types.js';
 
 const PARQUET_MAGIC = Buffer.from('PAR1');
+const AVRO_MAGIC = Buffer.from('Obj\x01');
 
 /** A CSV header may start with those letters too, but no control byte follows them there. */
 const isParquetStart = (start: Buffer): boolean =>
@@ -17,6 +19,12 @@ const isParquetStart = (start: Buffer): boolean =>
 async function openFile(path: string, { format }: FileSource): Promise<Input> {
   const source = await openBytes(path);
   try {
+    if (AVRO_MAGIC.equals(await source.peek(AVRO_MAGIC.length))) {
+      throw unreadable(
+        source.name,
+        'it is an Avro container file. Turn it into JSON Lines first, as the fastavro command and avro-tools tojson do.',
+      );
+    }
     const isParquet = format === undefined && isParquetStart(await source.peek(PARQUET_MAGIC.length + 1));
     if (isParquet) return await (await import('./parquet/parquet-input.js')).openParquet(path, source);
     return await openText(path, source, format);

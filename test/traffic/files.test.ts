@@ -26,6 +26,7 @@ describe('a file as people save it', () => {
       'a byte order mark and CR LF': `\ufeff${CSV.replaceAll('\n', '\r\n')}`,
       'CR alone': CSV.replaceAll('\n', '\r'),
       'a title': `Orders, January\n\n${CSV}`,
+      'groups of columns above the header': `Who,,What\n${CSV}`,
       'a padded title': `Orders,,\n,,\n${CSV}`,
       'empty rows': `${CSV.replace('\n7', '\n,,\n\n7')}\n \n`,
       'a header in capitals': CSV.replace('customer,city', 'Customer, CITY '),
@@ -57,6 +58,21 @@ describe('a file as people save it', () => {
 
   it('keeps a last record that is merely called total', async () => {
     expect((await read(save('kind,n\nnet,1\ntotal,2\n'), ['kind'])).rows.flat()).toEqual(['net', 'total']);
+  });
+
+  it('keeps a first record of words under a header with a gap', async () => {
+    expect((await read(save('id,,city\na,b,Rome\nc,d,Bern\ne,f,Oslo\n'), ['id'])).rows.flat()).toEqual(['a', 'c', 'e']);
+  });
+
+  it('offers no field of a document that only wraps its records', async () => {
+    const fieldsOf = async (document) => (await read(save(JSON.stringify(document)), [])).traffic.fields;
+    expect(await fieldsOf({ count: 3, data: RECORDS })).toEqual([]);
+    expect(await fieldsOf({ order: 'o-1', items: [{ sku: 1 }] })).toMatchObject([{ name: 'order' }]);
+  });
+
+  it('reads a console dump whose lines end in CR alone', async () => {
+    const file = save('Partition:0\ta\t{}\rPartition:1\tb\t{}\r');
+    expect((await read(file, ['@key'])).rows.flat()).toEqual(['a', 'b']);
   });
 
   it('reads a single column', async () => {
@@ -118,6 +134,7 @@ describe('times', () => {
     'January 31st, 2024 at 9:05 p.m.',
     '20240131T210500Z',
     '20240131210500',
+    '202401312105',
     '1706735100',
     '1706735100000',
     '1706735100000000',
@@ -173,6 +190,15 @@ describe('bad input gets one clear message', () => {
     ['an open quote', `${CSV}8,"Bern,4\n9,Rome,5\n`, 'city', /line 5: a quoted cell is never closed/],
     ['a cut gzip file', gzipSync(filler).subarray(0, 500), 'city', /gzip data is cut short/],
     ['a binary file', Buffer.from('PK\x03\x04\x14\0\0\0'), 'city', /not UTF-8 text/],
+    ['UTF-16', Buffer.from(`\ufeff${JSONL}`, 'utf16le'), 'city', /iconv -f UTF-16/],
+    ['an Avro container', 'Obj\x01\x04\x16avro.schema{"type":"string"}', 'city', /an Avro container file\. Turn it/],
+    ['a list within an object', JSON.stringify({ page: { rows: RECORDS } }), 'city', /jq -c '\.page\.rows\[\]'/],
+    [
+      'a list too long to hold',
+      `{"data":[${'{"city":"Rome"},'.repeat(22e5)}{}]}`,
+      'city',
+      /32 MiB.*jq -c '\.data\[\]'/,
+    ],
     ['too many columns', 'a,'.repeat(30_000), 'city', /more than 20000 columns/],
     ['deep nesting', `${JSONL}{"a":${'['.repeat(1e6)}`, 'city', /line 4: .* more than 256 levels/],
     ['an endless line', `${JSONL}{"a":"${'x'.repeat(34e6)}"}`, 'city', /line 4: the record is longer than 32 MiB/],

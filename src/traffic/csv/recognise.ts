@@ -8,7 +8,7 @@ const COMMENT = 0x23;
 /** A date, a fraction or a long number, which columns are hardly ever named. */
 const LIKE_A_VALUE = /^(?:\d+[-/.,]\d+[-/.:\d TZ]*|\d{5,})$/;
 const ROWS_JUDGED = 60;
-const ROWS_AFTER_UNITS = 6;
+const ROWS_BELOW_HEADER = 6;
 
 /** Excel's way to name the separator. */
 const SEPARATOR_LINE = /^"?sep=(.)"?[\r\n]+/i;
@@ -67,14 +67,29 @@ function cellsOf(table: Table, separator: number, { start, cells }: Row, end: nu
   return names.map((_, index) => row.text(index, 0)?.trim() ?? '');
 }
 
+const fullestOf = ({ rows, width }: Reading): number =>
+  Math.max(...rows.filter(({ cells }) => cells === width).map(({ filled }) => filled));
+
 /** Titles and notes above the header fill fewer cells than it does, even where a spreadsheet has padded them. */
-function findHeader({ rows, width }: Reading, head: Buffer): Row | undefined {
-  const fullest = Math.max(...rows.filter(({ cells }) => cells === width).map(({ filled }) => filled));
+function findHeader(reading: Reading, head: Buffer): number {
+  const { rows, width } = reading;
+  const fullest = fullestOf(reading);
   const isHeader = ({ start, cells, filled }: Row): boolean =>
     filled > fullest / 2 && (cells === width || (cells >= Math.min(fullest, 4) && head[start] !== COMMENT));
-  const header = rows.find(isHeader) ?? rows[0];
-  // A column may lack a name and still hold values.
-  return header && { ...header, filled: Math.max(header.filled, Math.min(header.cells, fullest)) };
+  return Math.max(0, rows.findIndex(isHeader));
+}
+
+/** A column may lack a name and still hold values. */
+function headerAt(reading: Reading, index: number): Row {
+  const row = reading.rows[index] ?? { start: 0, end: 0, cells: 0, filled: 0 };
+  return { ...row, filled: Math.max(row.filled, Math.min(row.cells, fullestOf(reading))) };
+}
+
+/** Merged cells that head groups of columns, as in `Customer,,Order,`, above a row that names every column. */
+function isGroupsRow([groups, names, ...records]: readonly string[][]): boolean {
+  const hasGap = groups.some((cell, column) => cell === '' && column > 0);
+  if (records.length < 2 || !hasGap || names.some((cell) => !/^\p{L}/u.test(cell))) return false;
+  return names.some((_, column) => records.every((cells) => /^[-+]?\d/.test(cells[column] ?? '')));
 }
 
 /** Units or a rule under the header: no digits, and only over columns that go on to hold numbers. */
@@ -113,14 +128,16 @@ export function recogniseCsv(head: Buffer): Recognised {
     .filter(({ width }) => width > 1)
     .sort((a, b) => b.agreement - a.agreement || b.width - a.width);
   const { separator, rows } = reading;
-  const row = findHeader(reading, head) ?? { start: 0, end: 0, cells: 0, filled: 0 };
+  const cellsFrom = (first: number, count: number): string[][] =>
+    rows.slice(first, first + count).map((next) => cellsOf(table, separator, next, head.length));
+  let above = findHeader(reading, head);
+  if (rows.length > 0 && isGroupsRow(cellsFrom(above, ROWS_BELOW_HEADER))) above++;
+  const row = headerAt(reading, above);
   const names = distinctNames(cellsOf(table, separator, row, head.length).slice(0, row.filled));
   const header = head.toString('latin1', row.start, row.end);
   const gaps = header.split(String.fromCharCode(separator)).slice(1, row.filled);
   const isSpaced = gaps.length > 0 && gaps.every((gap) => gap.startsWith(' '));
-  const above = rows.findIndex(({ start }) => start === row.start);
-  const below = rows.slice(above + 1, above + 1 + ROWS_AFTER_UNITS);
-  const hasUnits = isUnitsRow(below.map((next) => cellsOf(table, separator, next, head.length)));
+  const hasUnits = isUnitsRow(cellsFrom(above + 1, ROWS_BELOW_HEADER));
   const notes = [];
   if (above > 0) notes.push(`Lines above the header that were passed over: ${above}.`);
   if (names.some((name) => LIKE_A_VALUE.test(name)))
@@ -132,7 +149,7 @@ export function recogniseCsv(head: Buffer): Recognised {
     layout: { kind: 'csv', separator, isSpaced, names, header },
     format: 'CSV',
     names: new Map(names.map((name) => [name, true])),
-    skippedBytes: hasUnits ? below[1].start : row.start,
+    skippedBytes: hasUnits ? rows[above + 2].start : row.start,
     notes,
   };
 }

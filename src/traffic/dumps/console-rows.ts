@@ -42,14 +42,15 @@ export class ConsoleRows implements RowParser {
   parse(table: Table, { end, isLast, maxRows }: Block): Parsed {
     const bytes = table.bytes.subarray(0, end);
     const opening = this.#labels[0];
+    const lineEnd = this.layout.lineEnd.charCodeAt(0);
     let [at, lines] = [0, 0];
     while (at < end && table.count < maxRows) {
       let [next, spanned] = [at, 0];
       do {
-        next = bytes.indexOf(LF, next) + 1 || end;
+        next = bytes.indexOf(lineEnd, next) + 1 || end;
         spanned++;
       } while (opening && next < end && labelLength(bytes, next, opening) < 0 && !hasText(bytes, next, CLOSING_LINE));
-      if (!isLast && next === end && (opening || bytes[end - 1] !== LF)) break;
+      if (!isLast && next === end && (opening || bytes[end - 1] !== lineEnd)) break;
       let stop = next;
       while (stop > at && (bytes[stop - 1] === LF || bytes[stop - 1] === CR)) stop--;
       if (stop > at && !hasText(bytes, at, CLOSING_LINE) && !this.#addRow(table, bytes, at, stop)) {

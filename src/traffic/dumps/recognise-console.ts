@@ -60,7 +60,7 @@ export function recogniseConsole(head: Buffer, isCertain: boolean): Recognised |
   const notes = [];
   if (unlabelled.join() === 'key') notes.push('Each line has one part without a label, which was taken as the key.');
   return {
-    layout: { kind: 'console', separator, parts },
+    layout: { kind: 'console', separator, parts, lineEnd: lines.length > 1 && !head.includes('\n') ? '\r' : '\n' },
     format: 'console consumer dump',
     names: new Map(parts.filter((part) => part !== 'other').map((part) => [part, true])),
     skippedBytes: records[0].start,

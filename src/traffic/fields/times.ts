@@ -14,7 +14,7 @@ const SPREADSHEET_DAYS = { from: 20_000, to: 80_000, atEpoch: 25_569 };
 
 const CLOCK =
   /(?:t|\b)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s*(?:([ap])\.?m\b\.?)?\s*(?:z\b|utc|gmt)?\s*(?:([+-]\d\d?):?(\d\d)?(?!\d))?/;
-const COMPACT = /^(\d{4})(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)z?)?$/;
+const COMPACT = /^(\d{4})(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)?z?)?$/;
 const NOISE = /\(.*\)|\[.*\]|\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|of)\b|(?<=\d)(?:st|nd|rd|th)\b/g;
 const YEAR_LAST = /^\s*(\d{1,2})([/.-])\s?(\d{1,2})\2\s?(?:\d{4}|\d\d)(?!\d)/;
 
@@ -180,7 +180,8 @@ function anyAfterMinuteMs(bytes: Buffer, colon: number, end: number): number {
 
 /** Leaves the lengths that could also be a compact date or a spreadsheet's number to `parseTime`. */
 function readEpoch(bytes: Buffer, start: number, end: number, isMs: boolean): number {
-  if (end === start || end - start > 19 || (!isMs && (end - start < 9 || end - start === 14))) return Number.NaN;
+  const length = end - start;
+  if (length === 0 || length > 19 || (!isMs && (length < 9 || length === 12 || length === 14))) return Number.NaN;
   let value = 0;
   for (let at = start; at < end; at++) {
     const digit = bytes[at] - 0x30;

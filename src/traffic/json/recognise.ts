@@ -8,7 +8,18 @@ import { JsonSyntax } from './syntax.js';
 const COMMENTS = /^(?:\s*(?:\/\/|#|% |```).*[\r\n])*/;
 const JSON_START = /^\s*(?:(\[)\s*(?:\{|\]|null)|(?:null\s+)*\{(\s*)["}])/;
 
-const WRAPPED_LIST = /"(\w{1,60})"\s*:\s*\[\s*\{/;
+const LIST_OF_OBJECTS = /"(\w{1,60})"\s*:\s*(?=\[\s*\{)/g;
+const WRAPPED_SHARE = 0.6;
+
+/** The list that makes up most of a lone document, as in `{"count": 2, "data": […]}`. It may run on beyond `head`. */
+function wrappedList(head: Buffer, json: JsonSyntax, names: Names): string | undefined {
+  const lists = [...head.toString('latin1', 0, 2 ** 16).matchAll(LIST_OF_OBJECTS)].slice(0, 10);
+  const name = lists.find(({ 0: text, index }) => {
+    const end = json.skipValue(index + text.length, 0);
+    return (end < 0 ? ~end : end) - index > WRAPPED_SHARE * head.length;
+  })?.[1];
+  return name && ([...names.keys()].findLast((path) => path.endsWith(`.${name}`) && /^[\w.]+$/.test(path)) ?? name);
+}
 
 export function recogniseJson(text: Buffer): Recognised | undefined {
   const opening = text.toString('latin1', 0, 2 ** 16);
@@ -36,7 +47,9 @@ export function recogniseJson(text: Buffer): Recognised | undefined {
   }
   const hasRecordPerLine =
     linesWithin === 0 && (isArray ? records > 1 && json.lines >= records : !start[2].includes('\n'));
-  const list = records === 1 && !isArray ? WRAPPED_LIST.exec(opening)?.[1] : undefined;
+  const list = records <= 1 && !isArray ? wrappedList(head, json, names) : undefined;
+  // What stands beside the list describes the file, and is no candidate for a key.
+  if (list) for (const name of names.keys()) names.set(name, false);
   const notes = list
     ? [`The file is a single record. If its records are in the list "${list}", pipe it through jq -c '.${list}[]'.`]
     : [];

@@ -23,6 +23,8 @@ export type ConsolePart = 'timestamp' | 'partition' | 'offset' | 'other' | 'head
 export interface ConsoleLayout {
   readonly kind: 'console';
   readonly separator: string;
+  /** Only one of the two, since a value may hold the other. */
+  readonly lineEnd: '\n' | '\r';
   readonly parts: readonly ConsolePart[];
 }
 

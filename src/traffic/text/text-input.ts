@@ -48,7 +48,7 @@ async function readHead(source: ByteSource, format: TextFormat | undefined): Pro
     if (found.layout.kind === 'csv' && found.layout.header.includes('\0')) {
       throw unreadable(
         source.name,
-        'it is not UTF-8 text, Parquet or gzip. Unpack it, or save it as UTF-8 CSV or JSON Lines.',
+        'it is not UTF-8 text, Parquet or gzip. If it is UTF-16, which the > of Windows PowerShell writes, convert it with iconv -f UTF-16 -t UTF-8. If it is an archive or a workbook, unpack it or save it as UTF-8 CSV.',
       );
     }
     if (found.layout.kind === 'csv' && found.names.size > MAX_COLUMNS) {
@@ -68,7 +68,10 @@ async function readHead(source: ByteSource, format: TextFormat | undefined): Pro
     if (table.count > 0) return head;
     if (problem) throw problemError(source.name, problem, head.skippedLines, 0);
     if (head.isWhole) return head;
-    if (length > MAX_RECORD_BYTES) throw problemError(source.name, TOO_LONG, head.skippedLines + lines, 0);
+    if (length > MAX_RECORD_BYTES) {
+      const reason = [TOO_LONG.reason, ...(found.layout.kind === 'json' ? (found.notes ?? []) : [])].join(' ');
+      throw problemError(source.name, { ...TOO_LONG, reason }, head.skippedLines + lines, 0);
+    }
   }
 }
 
