@@ -70,6 +70,12 @@ describe('a file as people save it', () => {
     expect(await fieldsOf({ order: 'o-1', items: [{ sku: 1 }] })).toMatchObject([{ name: 'order' }]);
   });
 
+  it('takes no large record for a wrapper when another follows it', async () => {
+    const order = { order: 'o-1', items: Array.from({ length: 40_000 }, () => ({ sku: 1 })) };
+    const { traffic } = await read(save(jsonLines([order, order])), []);
+    expect(traffic).toMatchObject({ fields: [{ name: 'order' }], notes: [] });
+  });
+
   it('reads a console dump whose lines end in CR alone', async () => {
     const file = save('Partition:0\ta\t{}\rPartition:1\tb\t{}\r');
     expect((await read(file, ['@key'])).rows.flat()).toEqual(['a', 'b']);

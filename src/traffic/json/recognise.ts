@@ -31,13 +31,14 @@ export function recogniseJson(text: Buffer): Recognised | undefined {
   const json = new JsonSyntax();
   json.use(Buffer.concat([head, Buffer.alloc(PADDING)]));
   const names: Names = new Map();
-  let [records, linesWithin] = [0, 0];
+  let [begun, records, linesWithin] = [0, 0, 0];
   for (let at = json.skipSpace(0); at < head.length && records < SAMPLE_ROWS; at = json.skipSpace(at)) {
     if ('[,]'.includes(String.fromCharCode(head[at]))) {
       at++;
       continue;
     }
     const { lines } = json;
+    begun++;
     const end = json.skipValue(at, 0);
     if (end < 0) break;
     addNamesIn(names, head.toString('utf8', at, end));
@@ -47,7 +48,7 @@ export function recogniseJson(text: Buffer): Recognised | undefined {
   }
   const hasRecordPerLine =
     linesWithin === 0 && (isArray ? records > 1 && json.lines >= records : !start[2].includes('\n'));
-  const list = records <= 1 && !isArray ? wrappedList(head, json, names) : undefined;
+  const list = begun === 1 && !isArray ? wrappedList(head, json, names) : undefined;
   // What stands beside the list describes the file, and is no candidate for a key.
   if (list) for (const name of names.keys()) names.set(name, false);
   const notes = list

@@ -2,7 +2,7 @@ import type { Cluster, LogPosition, TopicPartition } from '../../cluster/port.js
 import { type OffsetRange, readRanges } from '../../cluster/read-ranges.js';
 import type { TopicSource } from '../types.js';
 
-export const DEFAULT_SAMPLE_RECORDS = 1_000_000;
+const DEFAULT_SAMPLE_RECORDS = 1_000_000;
 /** The search for a start stops once the stretch is this full. */
 const FULL_ENOUGH = 0.95;
 
