@@ -9,6 +9,7 @@ import { StreamRouter } from '../reroute/producer/stream-router.js';
 import { DeliveryCore } from './delivery-core.js';
 import { Intake } from './intake.js';
 import { OrderedProducer } from './ordered-producer.js';
+import { PendingSends } from './pending-sends.js';
 import { RecordEncoder, type Serializers } from './record-encoder.js';
 import type { RouterContext } from './routing.js';
 import { TopicRouter } from './topic-router.js';
@@ -83,12 +84,13 @@ export function createProducer<K = Bytes, V = Bytes>(cluster: Cluster, options: 
   };
 
   const core = new DeliveryCore(cluster, { compression, lingerMs, logger });
-  const context = { cluster, core, logger, partitioner };
+  const pending = new PendingSends();
+  const context = { cluster, core, pending, logger, partitioner };
   const checkTopic = (): Promise<void> => refuseStreamTopic(cluster, name);
   const router =
     stream !== undefined
       ? new StreamRouter(context, name)
       : new TopicRouter(context, { topic: name, metadataMaxAgeMs, onPartitionCountChange, checkTopic });
-  const intake = new Intake(cluster.clock, new RecordEncoder(name, serializers), router, settings);
+  const intake = new Intake(cluster.clock, pending, new RecordEncoder(name, serializers), router, settings);
   return new OrderedProducer(intake, router, core);
 }

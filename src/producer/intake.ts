@@ -1,7 +1,7 @@
 import { backoffMs, type Clock, sleep, type Timer } from '../clock.js';
 import { hasCode, KeylaneError } from '../errors.js';
 import type { Logger } from '../logger.js';
-import { type PendingSend, PendingSends, type Settle } from './pending-sends.js';
+import type { PendingSend, PendingSends, Settle } from './pending-sends.js';
 import type { RecordEncoder } from './record-encoder.js';
 import { recordBytes } from './record-size.js';
 import type { Router } from './routing.js';
@@ -31,7 +31,6 @@ export interface IntakeSettings {
 
 /** Passes sends to the router in call order, each once it is serialized and the buffer has room for it. */
 export class Intake {
-  readonly pending = new PendingSends((send) => this.#release(send));
   bufferedBytes = 0;
   waitingBytes = 0;
 
@@ -46,10 +45,12 @@ export class Intake {
 
   constructor(
     private readonly clock: Clock,
+    readonly pending: PendingSends,
     private readonly encoder: RecordEncoder,
     private readonly router: Router,
     private readonly settings: IntakeSettings,
   ) {
+    pending.onSettled = (send) => this.#release(send);
     this.#line = new WaitingLine(clock, (send) =>
       this.#unserialized.has(send)
         ? timedOut('its serializer', this.#outage?.error)
@@ -73,7 +74,7 @@ export class Intake {
 
   accept(record: AnyRecord, settle: Settle, index: number, nowMs: number, monotonicMs: number): void {
     const { deliveryTimeoutMs, keepsGiven, isStream, maxWaitingBytes } = this.settings;
-    const send = this.pending.add(monotonicMs + deliveryTimeoutMs, settle, index);
+    const send = this.router.newSend(monotonicMs + deliveryTimeoutMs, settle, index);
     if (keepsGiven) send.given = { key: record?.key, value: record?.value };
     send.awaitsKey = record?.key === undefined ? isStream : record.key !== null;
     if (this.#outage && this.#line.length > 0 && record) this.#defer(send, record);

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import type { Header } from '../cluster/port.js';
 import type { KeylaneError, RecordCoordinate } from '../errors.js';
-import type { Send } from './routing.js';
+import type { Delivery } from './routing.js';
 import { earlierSendFailed } from './send-errors.js';
 
 /** Hears how a send ended. `index` is the record's place in its batch. */
@@ -25,16 +25,22 @@ const typedKeyName = (typedKey: unknown): string => ANY_KEY + inspect(typedKey, 
 
 const NO_HEADERS: readonly Header[] = [];
 
-export class PendingSend implements Send {
+/** One call of `send`. Only its first outcome counts. */
+export class PendingSend implements Delivery {
+  /** Rises in the order of the calls. */
+  readonly id: number;
+  /** A router that derives the key stores it here. */
   key: Buffer | null = null;
   value: Buffer | null = null;
   headers = NO_HEADERS;
   timestamp = 0;
   /** The key as it was passed to a serializer. */
   typedKey: unknown = undefined;
+  /** The caller left the key out, rather than passing null. */
   keyOmitted = false;
   partition: number | undefined = undefined;
-  given: Send['given'] = undefined;
+  /** The key and value as they were passed. Kept for a custom partitioner, and for a stream with a value serializer. */
+  given: { readonly key?: unknown; readonly value: unknown } | undefined = undefined;
   /** What it counts for, in the buffer once `isBuffered` and in the line before that. */
   heldBytes = 0;
   isBuffered = false;
@@ -43,18 +49,20 @@ export class PendingSend implements Send {
   awaitsKey = false;
   /** It has been in a batch, so only the writer can say whether it was written. */
   wasBatched = false;
+  /** The first round that could hold a failure which it has not yet compared with its key. */
+  uncheckedRound: FailureRound;
   older: PendingSend | undefined = undefined;
   newer: PendingSend | undefined = undefined;
 
   constructor(
     private readonly owner: PendingSends,
-    readonly id: number,
     readonly deadlineMs: number,
-    /** The first round that could hold a failure which it has not yet compared with its key. */
-    public uncheckedRound: FailureRound,
     private readonly settle: Settle,
     private readonly index: number,
-  ) {}
+  ) {
+    this.uncheckedRound = owner.round;
+    this.id = owner.add(this);
+  }
 
   mayWrite(): boolean {
     this.owner.failIfBehindFailure(this);
@@ -63,9 +71,13 @@ export class PendingSend implements Send {
   }
 
   delivered(topic: string, partition: number, offset: number): void {
+    this.confirm({ topic, partition, offset });
+  }
+
+  confirm(at: RecordCoordinate): void {
     if (this.isSettled) return;
     this.owner.remove(this, undefined);
-    this.settle({ topic, partition, offset }, this.index);
+    this.settle(at, this.index);
   }
 
   failed(error: KeylaneError): void {
@@ -90,8 +102,8 @@ function failedKeyName({ key, typedKey, awaitsKey }: PendingSend, error: Keylane
 export class PendingSends {
   delivered = 0;
   failed = 0;
+  onSettled: (send: PendingSend) => void = () => {};
 
-  readonly #onSettled: (send: PendingSend) => void;
   #oldest: PendingSend | undefined;
   #newest: PendingSend | undefined;
   #nextId = 0;
@@ -99,21 +111,25 @@ export class PendingSends {
   #firstFailedId = Number.POSITIVE_INFINITY;
   readonly #flushes: { readonly belowId: number; readonly resolve: () => void }[] = [];
 
-  constructor(onSettled: (send: PendingSend) => void) {
-    this.#onSettled = onSettled;
+  get oldest(): PendingSend | undefined {
+    return this.#oldest;
+  }
+
+  get round(): FailureRound {
+    return this.#round;
   }
 
   get count(): number {
     return this.#nextId - this.delivered - this.failed;
   }
 
-  add(deadlineMs: number, settle: Settle, index: number): PendingSend {
-    const send = new PendingSend(this, this.#nextId++, deadlineMs, this.#round, settle, index);
+  /** Returns the send's id. */
+  add(send: PendingSend): number {
     send.older = this.#newest;
     if (this.#newest) this.#newest.newer = send;
     else this.#oldest = send;
     this.#newest = send;
-    return send;
+    return this.#nextId++;
   }
 
   remove(send: PendingSend, error: KeylaneError | undefined): void {
@@ -126,7 +142,7 @@ export class PendingSends {
     send.isSettled = true;
     if (error) this.#noteFailure(send, error);
     else this.delivered++;
-    this.#onSettled(send);
+    this.onSettled(send);
     while (this.#flushes.length > 0 && this.#flushes[0].belowId <= (this.#oldest?.id ?? this.#nextId)) {
       this.#flushes.shift()?.resolve();
     }

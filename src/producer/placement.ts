@@ -3,8 +3,8 @@ import { formatKey } from '../partitioning/key-text.js';
 import { type CustomPartitioner, checkPartition, noFixedPartition, placeKey } from '../partitioning/partition-for.js';
 import { DEFAULT_SCHEME, type Scheme, type SchemeName, schemeNamed } from '../partitioning/schemes.js';
 import type { DeliveryCore } from './delivery-core.js';
+import type { PendingSend } from './pending-sends.js';
 import { recordBytes } from './record-size.js';
-import type { Send } from './routing.js';
 
 /** Records without a key move on after this much even if their batch has not left, so that a burst is spread too. */
 const STICKY_BYTES = 64 * 1024;
@@ -26,7 +26,7 @@ export class Placement {
   }
 
   /** Throws for a partition outside the topic. */
-  partitionOf(send: Send, partitions: number): number {
+  partitionOf(send: PendingSend, partitions: number): number {
     const { key } = send;
     const partitioner = this.#partitioner;
     if (send.partition !== undefined) return checkPartition(send.partition, partitions, key, 'The call of send');
@@ -38,7 +38,7 @@ export class Placement {
     return this.#stickyPartition(send, partitions);
   }
 
-  #askCustom(partitioner: CustomPartitioner, send: Send, partitions: number): number {
+  #askCustom(partitioner: CustomPartitioner, send: PendingSend, partitions: number): number {
     const { given = send, key: keyBytes, value: valueBytes } = send;
     const input = { topic: this.#topic, key: given.key ?? null, value: given.value, keyBytes, valueBytes };
     let chosen: unknown;
@@ -53,7 +53,7 @@ export class Placement {
     return checkPartition(chosen, partitions, keyBytes, 'The custom partitioner');
   }
 
-  #stickyPartition(send: Send, partitions: number): number {
+  #stickyPartition(send: PendingSend, partitions: number): number {
     const topic = this.#topic;
     if (this.#sticky >= partitions || this.#stickyBytes >= STICKY_BYTES || !this.#core.isFilling(topic, this.#sticky)) {
       this.#stickyBytes = 0;

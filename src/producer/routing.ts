@@ -4,6 +4,7 @@ import type { Logger } from '../logger.js';
 import type { CustomPartitioner } from '../partitioning/partition-for.js';
 import type { SchemeName } from '../partitioning/schemes.js';
 import type { DeliveryCore } from './delivery-core.js';
+import type { PendingSend, PendingSends, Settle } from './pending-sends.js';
 
 /** One record on its way to one partition. Callbacks instead of a promise keep the cost per record low. */
 export interface Delivery extends RecordData {
@@ -16,22 +17,11 @@ export interface Delivery extends RecordData {
   failed(error: KeylaneError): void;
 }
 
-/** One call of `send`, serialized and counted in the buffer. Only its first outcome counts. */
-export interface Send extends Delivery {
-  /** Rises in the order of the calls. */
-  readonly id: number;
-  /** A router that derives the key stores it here. */
-  key: Buffer | null;
-  /** The caller left the key out, rather than passing null. */
-  readonly keyOmitted: boolean;
-  readonly partition: number | undefined;
-  /** The key and value as they were passed. Kept for a custom partitioner, and for a stream with a value serializer. */
-  readonly given: { readonly key?: unknown; readonly value: unknown } | undefined;
-}
-
 /** Chooses each send's topic and partition, and hands it to the delivery core. */
-export interface Router {
-  /** Called in the order of the sends. It may hold a send back; throwing a KeylaneError fails that send. */
+export interface Router<Send extends PendingSend = PendingSend> {
+  /** The router makes the object, so that what it must know of a send needs no second one. */
+  newSend(deadlineMs: number, settle: Settle, index: number): Send;
+  /** Called in order, once a send is in the buffer. It may hold a send back; throwing a KeylaneError fails that send. */
   route(send: Send): void;
   /** Fails what it holds and stops its timers. The core is closed first. */
   close(error: KeylaneError): void;
@@ -40,6 +30,7 @@ export interface Router {
 export interface RouterContext {
   readonly cluster: Cluster;
   readonly core: DeliveryCore;
+  readonly pending: PendingSends;
   readonly logger: Logger;
   readonly partitioner?: SchemeName | CustomPartitioner;
 }

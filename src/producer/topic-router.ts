@@ -2,8 +2,9 @@ import { backoffMs, type Clock, sleep } from '../clock.js';
 import { isRetriable } from '../cluster/port.js';
 import { KeylaneError, messageOf } from '../errors.js';
 import { shareOfKeysMoved } from '../partitioning/partition-for.js';
+import { PendingSend, type Settle } from './pending-sends.js';
 import { Placement } from './placement.js';
-import type { Router, RouterContext, Send } from './routing.js';
+import type { Router, RouterContext } from './routing.js';
 import { refused, timedOut } from './send-errors.js';
 import type { PartitionCountChange } from './types.js';
 import { WaitingLine } from './waiting-line.js';
@@ -25,7 +26,7 @@ export class TopicRouter implements Router {
   readonly #options: TopicRouterOptions;
   readonly #clock: Clock;
   readonly #placement: Placement;
-  readonly #held: WaitingLine<Send>;
+  readonly #held: WaitingLine<PendingSend>;
   readonly #closing = new AbortController();
   /** The count in use, 0 until it is known. */
   #partitions = 0;
@@ -48,7 +49,11 @@ export class TopicRouter implements Router {
     this.#held = new WaitingLine(this.#clock, () => timedOut(`the partitions of ${options.topic}`, this.#lastError));
   }
 
-  route(send: Send): void {
+  newSend(deadlineMs: number, settle: Settle, index: number): PendingSend {
+    return new PendingSend(this.#context.pending, deadlineMs, settle, index);
+  }
+
+  route(send: PendingSend): void {
     this.#lastSendId = send.id;
     // The records of one `sendBatch` share a deadline, and one look at the clock does for them all.
     if (send.deadlineMs !== this.#lastDeadlineMs) this.#routedMs = this.#clock.monotonicMs();
@@ -69,12 +74,12 @@ export class TopicRouter implements Router {
   }
 
   /** A partition past the end is an error only by a count that was read after the send. */
-  #canPlace({ partition = 0, id }: Send): boolean {
+  #canPlace({ partition = 0, id }: PendingSend): boolean {
     if (this.#partitions === 0 || this.#partitions !== this.#seenPartitions) return false;
     return partition < this.#partitions || id <= this.#checkedSendId;
   }
 
-  #place(send: Send): void {
+  #place(send: PendingSend): void {
     try {
       this.#context.core.enqueue(this.#options.topic, this.#placement.partitionOf(send, this.#partitions), send);
     } catch (error) {

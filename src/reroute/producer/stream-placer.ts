@@ -4,12 +4,12 @@ import { KeylaneError } from '../../errors.js';
 import { formatKey } from '../../partitioning/key-text.js';
 import { type CheckedPlan, isSaltHeader, type PlanTopic, type Salter } from '../../partitioning/plan/index.js';
 import { Placement } from '../../producer/placement.js';
-import type { RouterContext, Send } from '../../producer/routing.js';
+import type { RouterContext } from '../../producer/routing.js';
 import { epochHeader } from '../epoch-header.js';
 import type { Epoch, StreamHistory } from '../history.js';
 import { EPOCH_HEADER, UNVERIFIED_PARTITIONER } from '../names.js';
 import { countKeyParts, keyFromFields } from '../record-key.js';
-import type { StreamSend } from './stream-send.js';
+import { SaltedRecord, type StreamSend } from './stream-send.js';
 
 const isStreamHeader = ([name]: Header): boolean => name === EPOCH_HEADER || isSaltHeader(name);
 
@@ -41,7 +41,7 @@ export class StreamPlacer {
   }
 
   /** Makes the key from the plan's fields where the caller gave none, or gave one in the shape of an earlier plan. */
-  settleKey(send: Send): void {
+  settleKey(send: StreamSend): void {
     const { key: fields, stream } = this.epoch.router.plan;
     if (!fields) return;
     const { key } = send;
@@ -61,8 +61,7 @@ export class StreamPlacer {
   }
 
   /** Hands the send to the delivery core, or throws. */
-  place(entry: StreamSend): void {
-    const { send } = entry;
+  place(send: StreamSend): void {
     const { key, headers } = send;
     const { router, number } = this.epoch;
     if (send.partition !== undefined && key !== null && router.scheme) {
@@ -73,22 +72,20 @@ export class StreamPlacer {
       );
     }
     if (!router.scheme && key !== null) refuseUnverified(router.plan);
-    entry.epoch = number;
-    entry.key = key;
-    // A forwarded record brings the headers of the stream that it came from.
-    entry.headers =
+    send.epoch = number;
+    // A forwarded record brings the headers of the stream that it came from, and a late one those of its last epoch.
+    send.headers =
       headers.length === 0 ? this.#headers : [...headers.filter((header) => !isStreamHeader(header)), this.#headers[0]];
     const buckets = key && router.bucketsOf(key);
     if (!buckets) {
       const home = router.topicOf(key);
-      this.#context.core.enqueue(home.topic, this.#placementIn(home).partitionOf(send, home.partitions), entry);
+      this.#context.core.enqueue(home.topic, this.#placementIn(home).partitionOf(send, home.partitions), send);
       return;
     }
-    if (entry.saltSequence < 0) entry.saltSequence = this.#salter.take(key);
-    const salted = this.#salter.place(key, entry.saltSequence, buckets);
-    entry.key = salted.key;
-    entry.headers = entry.headers.concat(salted.headers);
-    this.#context.core.enqueue(salted.topic, salted.partition, entry);
+    if (send.saltSequence < 0) send.saltSequence = this.#salter.take(key);
+    const salted = this.#salter.place(key, send.saltSequence, buckets);
+    const record = new SaltedRecord(send, salted.key, send.headers.concat(salted.headers));
+    this.#context.core.enqueue(salted.topic, salted.partition, record);
   }
 
   #placementIn(home: PlanTopic): Placement {

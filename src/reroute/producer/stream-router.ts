@@ -1,14 +1,15 @@
 import { backoffMs, type Clock, sleep, type Timer } from '../../clock.js';
 import { isRetriable } from '../../cluster/port.js';
 import { formatPartition, type KeylaneError, type RecordCoordinate } from '../../errors.js';
-import type { Router, RouterContext, Send } from '../../producer/routing.js';
+import type { PendingSend, Settle } from '../../producer/pending-sends.js';
+import type { Router, RouterContext } from '../../producer/routing.js';
 import { outcomeUnknown, refused, timedOut } from '../../producer/send-errors.js';
 import { EXPIRY_STEP_MS } from '../../producer/waiting-line.js';
 import { type Instant, instantOn } from '../lease.js';
 import { judge } from '../verdict.js';
 import { type OpenStream, openStream } from './open-stream.js';
 import { StreamPlacer } from './stream-placer.js';
-import { type KeyLine, SendList, type SendOwner, StreamSend } from './stream-send.js';
+import { type KeyLine, type SendOwner, StreamSend } from './stream-send.js';
 
 interface Running extends OpenStream {
   placer: StreamPlacer;
@@ -18,13 +19,19 @@ interface Running extends OpenStream {
 /** While the key itself changes, no new key tells which old ones it follows, so all share this line. */
 const EVERY_KEY = '\u0100';
 
+/** Passes over sends that still wait for a serializer or for the buffer. */
+function firstRouted(from: PendingSend | undefined): StreamSend | undefined {
+  let send = from;
+  while (send && !send.isBuffered) send = send.newer;
+  return send as StreamSend | undefined;
+}
+
 /** Routes by a stream's plan: holds moving keys, confirms only valid records, and sends late ones again in order. */
-export class StreamRouter implements Router, SendOwner {
+export class StreamRouter implements Router<StreamSend>, SendOwner {
   readonly #context: RouterContext;
   readonly #stream: string;
   readonly #clock: Clock;
   readonly #closing = new AbortController();
-  readonly #sends = new SendList();
   readonly #lines = new Map<string, KeyLine>();
   #unjudged: StreamSend[] = [];
   #running: Running | undefined;
@@ -39,10 +46,12 @@ export class StreamRouter implements Router, SendOwner {
     this.#clock = context.cluster.clock;
   }
 
-  route(send: Send): void {
-    const entry = new StreamSend(send, this);
-    this.#sends.add(entry);
-    if (this.#running) this.#admit(this.#running, entry);
+  newSend(deadlineMs: number, settle: Settle, index: number): StreamSend {
+    return new StreamSend(this, this.#context.pending, deadlineMs, settle, index);
+  }
+
+  route(send: StreamSend): void {
+    if (this.#running) this.#admit(this.#running, send);
     else void this.#open();
   }
 
@@ -50,36 +59,47 @@ export class StreamRouter implements Router, SendOwner {
     this.#closing.abort();
     this.#running?.view.close();
     this.#expiryTimer?.cancel();
-    for (const entry of this.#sends.takeWhile()) this.#giveUp(entry, error, 'the producer was closed');
+    for (const send of this.#sendsWhile()) this.#giveUp(send, error, 'the producer was closed');
   }
 
-  acknowledged(entry: StreamSend, at: RecordCoordinate): void {
+  acknowledged(send: StreamSend, at: RecordCoordinate): void {
     const seen = this.#instant();
-    if (this.#judge(entry, at, seen)) return;
-    entry.state = 'acknowledged';
-    entry.written = { at, seen };
-    this.#unjudged.push(entry);
+    if (this.#judge(send, at, seen)) return;
+    send.state = 'acknowledged';
+    send.written = { at, seen };
+    this.#unjudged.push(send);
     this.#watchDeadlines();
   }
 
-  ended(entry: StreamSend): void {
-    if (entry.state === 'ended') return;
-    this.#sends.remove(entry);
-    this.#leavePlace(entry, 'ended');
+  ended(send: StreamSend): void {
+    if (send.state !== 'ended') this.#leavePlace(send, 'ended');
+  }
+
+  get #hasSends(): boolean {
+    return firstRouted(this.#context.pending.oldest) !== undefined;
+  }
+
+  /** The routed sends that have not ended, in call order. A copy, so that the caller may end them as it goes. */
+  #sendsWhile(includes: (send: StreamSend) => boolean = () => true): StreamSend[] {
+    const sends: StreamSend[] = [];
+    for (let send = firstRouted(this.#context.pending.oldest); send && includes(send); send = firstRouted(send.newer)) {
+      sends.push(send);
+    }
+    return sends;
   }
 
   async #open(): Promise<void> {
     this.#watchDeadlines();
     if (this.#isOpening) return;
     this.#isOpening = true;
-    for (let failures = 1; !this.#running && this.#sends.oldest; failures++) {
+    for (let failures = 1; !this.#running && this.#hasSends; failures++) {
       try {
         this.#start(await openStream(this.#context, this.#stream));
       } catch (error) {
         this.#openFailure = error;
         this.#context.core.stallWarning.attemptFailed(this.#stream, failures, error);
         if (isRetriable(error)) await sleep(this.#clock, backoffMs(failures, 50, 1_000), this.#closing.signal);
-        else for (const entry of this.#sends.takeWhile()) entry.failed(refused(this.#stream, error));
+        else for (const send of this.#sendsWhile()) send.failed(refused(this.#stream, error));
       }
     }
     this.#isOpening = false;
@@ -98,9 +118,9 @@ export class StreamRouter implements Router, SendOwner {
 
   #onRead(running: Running): void {
     this.#follow(running);
-    this.#unjudged = this.#unjudged.filter((entry) => {
-      const { written, state } = entry;
-      return state === 'acknowledged' && written && !this.#judge(entry, written.at, written.seen);
+    this.#unjudged = this.#unjudged.filter((send) => {
+      const { written, state } = send;
+      return state === 'acknowledged' && written && !this.#judge(send, written.at, written.seen);
     });
   }
 
@@ -116,66 +136,65 @@ export class StreamRouter implements Router, SendOwner {
     const { topics } = (history.open ?? history.current).router;
     this.#context.core.directory.refresh(topics.map(({ topic }) => topic)).catch(() => {});
     this.#lines.clear();
-    const sends = this.#sends.takeWhile();
+    const sends = this.#sendsWhile();
     const lastKeyChange = history.epochs.findLastIndex(({ changesKey }) => changesKey);
-    const placed = sends.filter(({ state, send }) => state !== 'held' && send.key !== null);
+    const placed = sends.filter(({ state, key }) => state !== 'held' && key !== null);
     if (history.open?.changesKey || placed.some(({ epoch }) => epoch < lastKeyChange)) this.#lineNamed(EVERY_KEY);
-    for (const entry of sends) entry.line = undefined;
-    for (const entry of placed) {
-      const key = entry.send.key as Buffer;
-      if (!history.nextMove(key, entry.epoch) && !this.#lines.has(EVERY_KEY)) continue;
-      this.#join(this.#lineNamed(this.#lineNameOf(key)), entry);
+    for (const send of sends) send.line = undefined;
+    for (const send of placed) {
+      const key = send.key as Buffer;
+      if (!history.nextMove(key, send.epoch) && !this.#lines.has(EVERY_KEY)) continue;
+      this.#join(this.#lineNamed(this.#lineNameOf(key)), send);
     }
-    for (const entry of sends) if (entry.state === 'held') this.#admit(running, entry);
+    for (const send of sends) if (send.state === 'held') this.#admit(running, send);
   }
 
   /** Places the send, unless its key must wait. */
-  #admit(running: Running, entry: StreamSend): void {
+  #admit(running: Running, send: StreamSend): void {
     const { history } = running.view;
     if (running.revision !== history.revision) {
       this.#follow(running);
       return;
     }
-    const { send } = entry;
     try {
       const isRekeying = this.#lines.size > 0 && this.#lines.has(EVERY_KEY);
       if (!isRekeying) running.placer.settleKey(send);
       const { key } = send;
-      if (isRekeying && (key !== null || send.keyOmitted)) this.#join(this.#lineNamed(EVERY_KEY), entry);
+      if (isRekeying && (key !== null || send.keyOmitted)) this.#join(this.#lineNamed(EVERY_KEY), send);
       else if (key !== null && (history.isMoving(key) || this.#hasLine(key))) {
-        this.#join(this.#lineNamed(this.#lineNameOf(key)), entry);
+        this.#join(this.#lineNamed(this.#lineNameOf(key)), send);
       } else {
-        entry.state = 'writing';
-        running.placer.place(entry);
+        send.state = 'writing';
+        running.placer.place(send);
       }
     } catch (error) {
-      entry.failed(error as KeylaneError);
+      send.failed(error as KeylaneError);
     }
   }
 
   /** Whether the record's fate is decided. */
-  #judge(entry: StreamSend, at: RecordCoordinate, seen: Instant): boolean {
+  #judge(send: StreamSend, at: RecordCoordinate, seen: Instant): boolean {
     const running = this.#running as Running;
     const { view } = running;
     this.#follow(running);
-    const verdict = judge(view.history, at, at.offset, entry.send.key, entry.epoch);
+    const verdict = judge(view.history, at, at.offset, send.key, send.epoch);
     if (verdict === 'late') {
-      this.#leavePlace(entry, 'held');
+      this.#leavePlace(send, 'held');
       this.#watchDeadlines();
       return true;
     }
     if (verdict === 'unmoved' && !view.covers(seen)) return false;
     if (verdict === 'moving' && !view.precedesOpenCut(seen)) return false;
-    entry.send.delivered(at.topic, at.partition, at.offset);
-    this.ended(entry);
+    send.confirm(at);
+    this.ended(send);
     return true;
   }
 
-  #leavePlace(entry: StreamSend, state: 'held' | 'ended'): void {
-    const { line } = entry;
-    const wasPlaced = entry.state !== 'held';
-    entry.state = state;
-    entry.written = undefined;
+  #leavePlace(send: StreamSend, state: 'held' | 'ended'): void {
+    const { line } = send;
+    const wasPlaced = send.state !== 'held';
+    send.state = state;
+    send.written = undefined;
     // Later, so that the delivery core is never entered from within its own callbacks.
     if (line && wasPlaced && --line.placed === 0) queueMicrotask(() => this.#release(line));
   }
@@ -186,9 +205,9 @@ export class StreamRouter implements Router, SendOwner {
     if (this.#lines.get(line.name) !== line) return;
     this.#lines.delete(line.name);
     if (running.view.history.open?.changesKey) this.#lineNamed(EVERY_KEY);
-    for (const entry of line.sends.sort((a, b) => a.send.id - b.send.id)) {
-      entry.line = undefined;
-      if (entry.state === 'held') this.#admit(running, entry);
+    for (const send of line.sends.sort((a, b) => a.id - b.id)) {
+      send.line = undefined;
+      if (send.state === 'held') this.#admit(running, send);
     }
   }
 
@@ -206,10 +225,10 @@ export class StreamRouter implements Router, SendOwner {
     return line;
   }
 
-  #join(line: KeyLine, entry: StreamSend): void {
-    entry.line = line;
-    line.sends.push(entry);
-    if (entry.state === 'held') this.#watchDeadlines();
+  #join(line: KeyLine, send: StreamSend): void {
+    send.line = line;
+    line.sends.push(send);
+    if (send.state === 'held') this.#watchDeadlines();
     else line.placed++;
   }
 
@@ -230,13 +249,13 @@ export class StreamRouter implements Router, SendOwner {
   #expire(): void {
     this.#expiryTimer = undefined;
     const nowMs = this.#clock.monotonicMs();
-    const due = this.#sends.takeWhile(({ deadlineMs }) => deadlineMs <= nowMs);
+    const due = this.#sendsWhile(({ deadlineMs }) => deadlineMs <= nowMs);
     const error = due.length > 0 ? this.#timeout() : undefined;
-    for (const entry of due) {
-      if (error && entry.state !== 'writing') this.#giveUp(entry, error, 'deliveryTimeoutMs passed');
+    for (const send of due) {
+      if (error && send.state !== 'writing') this.#giveUp(send, error, 'deliveryTimeoutMs passed');
     }
     const isAnyWaiting = !this.#running || this.#lines.size > 0 || this.#unjudged.length > 0;
-    if (isAnyWaiting && this.#sends.oldest) this.#watchDeadlines();
+    if (isAnyWaiting && this.#hasSends) this.#watchDeadlines();
   }
 
   #timeout(): KeylaneError {
@@ -251,9 +270,9 @@ export class StreamRouter implements Router, SendOwner {
     );
   }
 
-  #giveUp(entry: StreamSend, notWritten: KeylaneError, when: string): void {
-    const at = entry.written?.at;
+  #giveUp(send: StreamSend, notWritten: KeylaneError, when: string): void {
+    const at = send.written?.at;
     const reason = `${when} before the control log of stream "${this.#stream}" showed whether its key had moved`;
-    entry.failed(at ? outcomeUnknown(formatPartition(at), reason, this.#running?.view.failure) : notWritten);
+    send.failed(at ? outcomeUnknown(formatPartition(at), reason, this.#running?.view.failure) : notWritten);
   }
 }

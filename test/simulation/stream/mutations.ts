@@ -78,7 +78,7 @@ const PRODUCER_RULES = [
   ),
   rule('a late record is sent again', edit(ROUTER, "if (verdict === 'late') {", 'if (false) {')),
   rule("a key's new sends wait for its older ones", edit(ROUTER, '|| this.#hasLine(key)', '')),
-  rule('late records are sent again in order', edit(ROUTER, 'a.send.id - b.send.id', 'b.send.id - a.send.id')),
+  rule('late records are sent again in order', edit(ROUTER, 'a.id - b.id', 'b.id - a.id')),
   rule(
     'while the key itself changes, every send waits for all older ones',
     focus({ troubles: ['blindProducer', 'troubleWrites'], keyChanges: true, troublesPerChange: 4 }),
