@@ -9,8 +9,19 @@ const TRIAL_MISSES = 1000;
 const MIN_HITS_PER_MISS = 2;
 /** An input that has defeated so many has no one shape. */
 const MAX_TEMPLATES = 4;
+/** A call that runs for long is compiled twice: once for the loop under way, and once for later calls. */
+const ROWS_PER_CALL = 16;
 /** What a template may expect between two records. */
 const OPENING = /^[\t\n\r ,]{0,64}\{$/;
+
+function inSteps(template: Template, table: Table, start: number, maxRows: number): number {
+  let end = start;
+  for (let bound = table.count; table.count === bound && bound < maxRows; ) {
+    bound = Math.min(maxRows, bound + ROWS_PER_CALL);
+    end = template(table, end, bound);
+  }
+  return end;
+}
 
 /** Expects records to have the shape of an earlier one, for as long as that pays. */
 export class Predictor {
@@ -40,7 +51,7 @@ export class Predictor {
   follow(table: Table, start: number, maxRows: number): number {
     if (!this.#isTrying) return start;
     const { count } = table;
-    const end = this.#template?.(table, start, Math.min(maxRows, table.capacity)) ?? start;
+    const end = this.#template ? inSteps(this.#template, table, start, Math.min(maxRows, table.capacity)) : start;
     this.#hits += table.count - count;
     if (++this.#misses < TRIAL_MISSES) return end;
     if (this.#hits < MIN_HITS_PER_MISS * this.#misses) this.#isTrying = false;
