@@ -1,3 +1,6 @@
+import { IN_RUN, runHashes, runIds } from './run.js';
+import { uncounted } from './uncounted.js';
+
 const FIRST_BITS = 13;
 /** Up to this size slots are cheap, so most are left empty and a key is nearly always in its first. */
 const SPARSE_BITS = 19;
@@ -12,7 +15,7 @@ const roomIn = (bits: number): number => 1 << (bits - (bits <= SPARSE_BITS ? 2 :
  */
 export class KeyIndex {
   #bits = FIRST_BITS;
-  #slots = new Int32Array(1 << FIRST_BITS);
+  #slots: Int32Array = new Int32Array(1 << FIRST_BITS);
 
   /** How many keys it can take. */
   get room(): number {
@@ -22,7 +25,7 @@ export class KeyIndex {
   /** Empties it, and grows it if it cannot take so many keys. */
   clear(keys: number): void {
     while (this.room < keys) this.#bits += this.#bits < LARGE_BITS ? 2 : 1;
-    if (this.#slots.length < 1 << this.#bits) this.#slots = new Int32Array(1 << this.#bits);
+    if (this.#slots.length < 1 << this.#bits) this.#slots = uncounted(Int32Array, 1 << this.#bits);
     // Writing first also gives each new page in one fault. Reading first would take two.
     this.#slots.fill(0);
   }
@@ -52,33 +55,34 @@ export class KeyIndex {
     this.set(slot, hash, id);
   }
 
-  /** Brings the rows' slots into the cache. The result means nothing, but has to be used. */
-  prefetch(hashes: Int32Array, from: number, to: number): number {
+  /** Brings the run's slots into the cache. The result means nothing, but has to be used. */
+  prefetch(rows: number): number {
     const slots = this.#slots;
     const shift = 32 - this.#bits;
     let sum = 0;
     // The fewer steps between two reads, the more of them wait for memory together.
-    for (let row = from; row < to - 3; row = (row + 4) | 0) {
-      const a = hashes[row] >>> shift;
-      const b = hashes[row | 1] >>> shift;
-      const c = hashes[row | 2] >>> shift;
-      const d = hashes[row | 3] >>> shift;
+    for (let next = 0; next < rows; next += 4) {
+      const row = next & (IN_RUN - 3);
+      const a = runHashes[row] >>> shift;
+      const b = runHashes[row + 1] >>> shift;
+      const c = runHashes[row + 2] >>> shift;
+      const d = runHashes[row + 3] >>> shift;
       sum |= slots[a] | slots[b] | slots[c] | slots[d];
     }
     return sum >>> 24;
   }
 
-  /** Gives each row the first id that agrees with its hash, or -1. */
-  guess(hashes: Int32Array, from: number, to: number, ids: Int32Array): void {
+  /** Gives each row of the run the first id that agrees with its hash, or -1. */
+  guess(rows: number): void {
     const slots = this.#slots;
     const bits = this.#bits;
     const shift = 32 - bits;
     const idMask = (1 << bits) - 1;
-    for (let row = from; row < to; row++) {
-      const hash = hashes[row];
+    for (let row = 0; row < rows; row++) {
+      const hash = runHashes[row & IN_RUN];
       let held = slots[hash >>> shift];
       if ((held & ~idMask) !== hash << bits) held = slots[seek(slots, bits, hash, hash >>> shift)];
-      ids[row] = (held & idMask) - 1;
+      runIds[row & IN_RUN] = (held & idMask) - 1;
     }
   }
 }

@@ -2,7 +2,9 @@ import { digestRows, hashOfDigest, isSameLongKey, LONG_KEY, lengthOfKey } from '
 import { type Column, type Digests, NULL_CELL } from '../../traffic/record-batch.js';
 import { PADDING, viewOf } from '../../traffic/table.js';
 import { KeyIndex } from './key-index.js';
+import { IN_RUN, loadRun, RUN_ROWS, runHashes, runIds, runMisses, runSizes, runWords } from './run.js';
 import type { KeyCounts } from './types.js';
+import { uncounted } from './uncounted.js';
 
 // An entry is half a cache line: the key's digest, its records, a spare word, and its bytes as a double.
 // Entries lie in order of first appearance, so hot keys share their cache lines.
@@ -19,8 +21,6 @@ const BYTES = 3;
 
 /** Up to so many keys a table stays in the cache: it needs no prefetching. */
 const CACHED_KEYS = 2 ** 10;
-/** So many rows' entries are fetched together, and are still at hand when their turn comes. */
-const RUN_ROWS = 512;
 const FIRST_ENTRIES = 2 ** 12;
 
 /** Pages that are never touched cost no memory, so a large step is cheaper than many copies. */
@@ -39,16 +39,23 @@ export function grown<T extends Uint8Array | Int32Array | Float64Array>(array: T
 }
 
 /** Large allocations start 16 bytes into a page. Leaving out 16 more keeps each entry within one cache line. */
-const newEntries = (count: number): Int32Array => new Int32Array(4 + ENTRY_WORDS * count).subarray(4);
+const newEntries = (count: number): Int32Array => uncounted(Int32Array, 4 + ENTRY_WORDS * count).subarray(4);
 const asDoubles = (entries: Int32Array): Float64Array =>
   new Float64Array(entries.buffer, entries.byteOffset, entries.length / 2);
 
-const hasDigest = (entries: Int32Array, at: number, words: Int32Array, from: number): boolean =>
-  ((entries[at] ^ words[from]) |
-    (entries[at | 1] ^ words[from | 1]) |
-    (entries[at | 2] ^ words[from | 2]) |
-    (entries[at | 3] ^ words[from | 3])) ===
-  0;
+/** The mask spares the compiler a check for overflow at each word. No table has so many keys. */
+const entryOf = (id: number): number => ((id + 1) & 0x7ffffff) << 3;
+
+const hasDigest = (entries: Int32Array, at: number, from: number): boolean =>
+  entries[at] === runWords[from] &&
+  entries[at + 1] === runWords[from + 1] &&
+  entries[at + 2] === runWords[from + 2] &&
+  entries[at + 3] === runWords[from + 3];
+
+function tally(entries: Int32Array, doubles: Float64Array, at: number, row: number): void {
+  entries[at + RECORDS] = (entries[at + RECORDS] + 1) | 0;
+  doubles[(at >> 1) + BYTES] += runSizes[row];
+}
 
 /**
  * Numbers distinct keys by their exact bytes, and sums their records. Everything is in typed arrays.
@@ -66,14 +73,11 @@ export class KeyTable {
   hashes: Int32Array = new Int32Array(0);
   /** What was prefetched, which keeps the compiler from leaving those reads out. */
   prefetched = 0;
-  #words: Int32Array = new Int32Array(0);
   #arenaView = viewOf(this.arena);
   #entries = newEntries(FIRST_ENTRIES);
   #doubles = asDoubles(this.#entries);
   #hasLongKeys = false;
   readonly #index = new KeyIndex();
-  /** The rows of a run whose guess was wrong. */
-  readonly #missed = new Int32Array(RUN_ROWS);
 
   get arenaBytes(): number {
     return this.offsets[this.count];
@@ -81,21 +85,22 @@ export class KeyTable {
 
   /** Counts a batch's keys, and gives each row's key id. */
   add(view: DataView, column: Column, sizes: Float64Array, rows: number): Int32Array {
-    if (this.ids.length < rows) this.ids = new Int32Array(2 * rows);
-    const { words, hashes } = column.digests ?? digestsOf(view, column, rows);
-    this.#words = words;
-    this.hashes = hashes;
+    if (this.ids.length < rows + RUN_ROWS) this.ids = new Int32Array(2 * rows + RUN_ROWS);
+    const digests = column.digests ?? digestsOf(view, column, rows);
+    this.hashes = digests.hashes;
     for (let from = 0; from < rows; from += RUN_ROWS) {
-      const to = Math.min(rows, from + RUN_ROWS);
+      const length = Math.min(RUN_ROWS, rows - from);
+      loadRun(digests, sizes, from, from + length);
       this.#makeRoom(this.count + RUN_ROWS);
       const isCached = this.count <= CACHED_KEYS;
-      if (!isCached) this.prefetched |= this.#index.prefetch(hashes, from, to);
-      this.#index.guess(hashes, from, to, this.ids);
-      if (!isCached) this.#prefetchEntries(from, to);
-      if (!isCached && this.#hasLongKeys) this.#prefetchLongKeys(from, to);
-      if (this.#hasLongKeys) this.#checkLongKeys(view, column.starts, from, to);
-      const misses = this.#countGuessed(sizes, from, to);
-      if (misses > 0) this.#countMissed(view, column, sizes, misses);
+      if (!isCached) this.prefetched |= this.#index.prefetch(length);
+      this.#index.guess(length);
+      if (!isCached) this.#prefetchEntries(length);
+      if (!isCached && this.#hasLongKeys) this.#prefetchLongKeys(length);
+      if (this.#hasLongKeys) this.#checkLongKeys(view, column.starts, from, length);
+      const misses = this.#countGuessed(length);
+      if (misses > 0) this.#countMissed(view, column.starts, from, misses);
+      this.ids.set(runIds, from);
     }
     return this.ids;
   }
@@ -143,72 +148,64 @@ export class KeyTable {
   }
 
   /** The processor goes on past a write that waits for memory, so it has three times as many under way as reads. */
-  #prefetchEntries(from: number, to: number): void {
-    const { ids } = this;
+  #prefetchEntries(rows: number): void {
     const entries = this.#entries;
-    for (let row = from; row < to; row++) entries[((ids[row] + 1) << 3) | SPARE] = 0;
+    for (let row = 0; row < rows; row++) entries[entryOf(runIds[row & IN_RUN]) + SPARE] = 0;
   }
 
-  #prefetchLongKeys(from: number, to: number): void {
-    const { ids, arena } = this;
+  #prefetchLongKeys(rows: number): void {
+    const { arena } = this;
     const entries = this.#entries;
     let sum = 0;
-    for (let row = from; row < to; row++) {
-      const at = (ids[row] + 1) << 3;
-      sum |= arena[entries[at | START] & (entries[at | LAST] >> 31)];
+    for (let row = 0; row < rows; row++) {
+      const at = entryOf(runIds[row & IN_RUN]);
+      sum |= arena[entries[at + START] & (entries[at + LAST] >> 31)];
     }
     this.prefetched |= sum;
   }
 
   /** A long key's digest is only a hash, so a guess stands only if the bytes agree too. */
-  #checkLongKeys(view: DataView, starts: Int32Array, from: number, to: number): void {
-    const { ids } = this;
-    const words = this.#words;
-    for (let row = from; row < to; row++) {
-      if (words[(row << 2) | LAST] === LONG_KEY && !this.#isKeyOf(ids[row], row, view, starts[row])) {
-        ids[row] = NULL_CELL;
+  #checkLongKeys(view: DataView, starts: Int32Array, first: number, rows: number): void {
+    for (let row = 0; row < rows; row++) {
+      if (runWords[4 * row + LAST] === LONG_KEY && !this.#isKeyOf(runIds[row], row, view, starts[first + row])) {
+        runIds[row] = NULL_CELL;
       }
     }
   }
 
-  /** Gives the number of rows that it left in `#missed`. */
-  #countGuessed(sizes: Float64Array, from: number, to: number): number {
-    const { ids } = this;
+  /** Gives the number of rows that it left in `runMisses`. */
+  #countGuessed(rows: number): number {
     const entries = this.#entries;
     const doubles = this.#doubles;
-    const words = this.#words;
-    const missed = this.#missed;
     let misses = 0;
-    for (let row = from; row < to; row++) {
-      const at = (ids[row] + 1) << 3;
+    for (let next = 0; next < rows; next++) {
+      const row = next & IN_RUN;
+      const at = entryOf(runIds[row]);
       // Written for every row, so that the first miss after a long quiet finds the code compiled for it.
-      missed[misses] = row;
-      const next = (misses + 1) | 0;
-      if (hasDigest(entries, at, words, row << 2)) {
-        entries[at | RECORDS] = (entries[at | RECORDS] + 1) | 0;
-        doubles[(at >> 1) | BYTES] += sizes[row];
-      } else misses = next;
+      runMisses[misses & IN_RUN] = row;
+      const more = (misses + 1) | 0;
+      if (hasDigest(entries, at, row << 2)) tally(entries, doubles, at, row);
+      else misses = more;
     }
     return misses;
   }
 
-  #countMissed(view: DataView, { starts }: Column, sizes: Float64Array, misses: number): void {
-    const { ids, hashes } = this;
+  #countMissed(view: DataView, starts: Int32Array, first: number, misses: number): void {
     const index = this.#index;
     const entries = this.#entries;
     const doubles = this.#doubles;
     for (let miss = 0; miss < misses; miss++) {
-      const row = this.#missed[miss];
-      const start = starts[row];
-      ids[row] = NULL_CELL;
-      if (this.#words[(row << 2) | LAST] === 0) continue;
-      const hash = hashes[row];
-      let slot = index.seek(hash, index.homeOf(hash));
-      let id = index.idAt(slot);
-      while (id >= 0 && !this.#isKeyOf(id, row, view, start)) {
+      const row = runMisses[miss] & IN_RUN;
+      runIds[row] = NULL_CELL;
+      if (runWords[(row << 2) + LAST] === 0) continue;
+      const start = starts[first + row];
+      const hash = runHashes[row];
+      let slot = index.homeOf(hash) - 1;
+      let id: number;
+      do {
         slot = index.seek(hash, slot + 1);
         id = index.idAt(slot);
-      }
+      } while (id >= 0 && !this.#isKeyOf(id, row, view, start));
       if (id < 0 && this.isClosed) {
         this.turnedAway++;
         continue;
@@ -217,49 +214,46 @@ export class KeyTable {
         id = this.#append(row, view, start);
         index.set(slot, hash, id);
       }
-      ids[row] = id;
-      const at = (id + 1) << 3;
-      entries[at | RECORDS] = (entries[at | RECORDS] + 1) | 0;
-      doubles[(at >> 1) | BYTES] += sizes[row];
+      runIds[row] = id;
+      tally(entries, doubles, entryOf(id), row);
     }
   }
 
   /** A long key's digest takes on the entry's start, so that the two can be compared whole. */
   #isKeyOf(id: number, row: number, view: DataView, start: number): boolean {
     const entries = this.#entries;
-    const words = this.#words;
-    const at = (id + 1) << 3;
+    const at = entryOf(id);
     const from = row << 2;
-    if (words[from | LAST] !== LONG_KEY) return hasDigest(entries, at, words, from);
-    words[from | START] = entries[at | START];
+    if (runWords[from + LAST] !== LONG_KEY) return hasDigest(entries, at, from);
+    runWords[from + START] = entries[at + START];
     return (
-      hasDigest(entries, at, words, from) &&
-      isSameLongKey(this.#arenaView, entries[at | START], view, start, entries[at | LENGTH])
+      hasDigest(entries, at, from) &&
+      isSameLongKey(this.#arenaView, entries[at + START], view, start, entries[at + LENGTH])
     );
   }
 
   #append(row: number, view: DataView, start: number): number {
     const entries = this.#entries;
-    const words = this.#words;
-    const length = lengthOfKey(words[(row << 2) | LENGTH], words[(row << 2) | LAST]);
+    const from = row << 2;
+    const length = lengthOfKey(runWords[from + LENGTH], runWords[from + LAST]);
     const id = this.count++;
     const free = this.offsets[id];
     if (free + length + PADDING > this.arena.length) this.#growArena(free + length + PADDING);
     const arena = this.#arenaView;
-    const at = (id + 1) << 3;
+    const at = entryOf(id);
     // A short key's digest starts with its bytes, which spares a read of text that another core has in its cache.
     for (let word = 0; word <= LAST; word++) {
-      const value = words[(row << 2) | word];
-      entries[at | word] = value;
+      const value = runWords[from + word];
+      entries[at + word] = value;
       arena.setInt32(free + 4 * word, value, true);
     }
-    if (entries[at | LAST] === LONG_KEY) {
+    if (runWords[from + LAST] === LONG_KEY) {
       this.#hasLongKeys = true;
-      entries[at | START] = free;
+      entries[at + START] = free;
       for (let byte = 0; byte < length; byte += 4) arena.setInt32(free + byte, view.getInt32(start + byte, true), true);
     }
-    entries[at | RECORDS] = 0;
-    this.#doubles[(at >> 1) | BYTES] = 0;
+    entries[at + RECORDS] = 0;
+    this.#doubles[(at >> 1) + BYTES] = 0;
     this.offsets[id + 1] = free + length;
     return id;
   }
@@ -287,7 +281,7 @@ export class KeyTable {
 
   #hashOf(id: number): number {
     const entries = this.#entries;
-    const at = (id + 1) << 3;
-    return hashOfDigest(entries[at], entries[at | 1], entries[at | 2], entries[at | 3]);
+    const at = entryOf(id);
+    return hashOfDigest(entries[at], entries[at + 1], entries[at + 2], entries[at + 3]);
   }
 }

@@ -2,6 +2,7 @@ import { seededRandom } from '../../random.js';
 import type { RecordBatch } from '../../traffic/record-batch.js';
 import { MAX_SAMPLED_ROWS } from './limits.js';
 import type { RowSample } from './types.js';
+import { uncounted } from './uncounted.js';
 
 /** Takes every row until it is full. Then it drops half at random and goes on at half the rate, as often as needed. */
 export class RowSampler {
@@ -19,9 +20,9 @@ export class RowSampler {
     hasPartitions: boolean,
     readonly maxRows = MAX_SAMPLED_ROWS,
   ) {
-    this.keyIds = Array.from({ length: candidates }, () => new Int32Array(maxRows));
-    this.#timesMs = new Float64Array(maxRows);
-    this.#partitions = hasPartitions ? new Int32Array(maxRows) : undefined;
+    this.keyIds = Array.from({ length: candidates }, () => uncounted(Int32Array, maxRows));
+    this.#timesMs = uncounted(Float64Array, maxRows);
+    this.#partitions = hasPartitions ? uncounted(Int32Array, maxRows) : undefined;
   }
 
   add({ count, timesMs, partitions }: RecordBatch, ids: readonly Int32Array[]): void {
