@@ -1,8 +1,8 @@
 import { shareOfKeysMoved } from '../partitioning/partition-for.js';
 import type { Scheme } from '../partitioning/schemes.js';
-import { type CandidateCounts, keyAt, totalsOf } from './counting/types.js';
+import { type CandidateCounts, heavyAbove, keyAt, totalsOf } from './counting/types.js';
 import { type EvictedLoads, HashedKeys, Loads } from './hashed-keys.js';
-import { largestIndexes, pick, shareOf, sum, sumOfSquares } from './numbers.js';
+import { indexesFrom, largestIndexes, pick, shareOf, sum, sumOfSquares } from './numbers.js';
 import type { Measure, Resize } from './types.js';
 
 /** A sweep places this many of the heaviest keys one by one. The rest are so many and so light that they lie nearly flat. */
@@ -33,7 +33,8 @@ export class KeySpread {
       records: held.records + (sketch?.evictedRecords ?? 0),
       bytes: held.bytes + (sketch?.evictedBytes ?? 0),
     };
-    this.#swept = largestIndexes(keys.records, keys.count, MAX_SWEPT_KEYS);
+    const lightest = keys.count > MAX_SWEPT_KEYS ? heavyAbove(keys, MAX_SWEPT_KEYS - 1) : 0;
+    this.#swept = indexesFrom(keys.records, keys.count, MAX_SWEPT_KEYS, lightest);
     this.#sweptRecords = pick(keys.records, this.#swept);
     this.#placed = this.hashed.placedAmong(this.#swept);
     this.#flatRecords = this.total.records - sum(this.#sweptRecords);

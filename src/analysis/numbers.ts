@@ -40,8 +40,13 @@ export function median(values: Numbers): number {
 
 /** The indexes of the `limit` largest of the first `count` values, in no order of size. Ties go to the earlier index. */
 export function largestIndexes(values: Float64Array, count: number, limit: number): Int32Array {
-  const chosen = new Int32Array(Math.min(count, limit));
   const threshold = count <= limit ? Number.NEGATIVE_INFINITY : nthLargest(values.subarray(0, count), limit);
+  return indexesFrom(values, count, limit, threshold);
+}
+
+/** As `largestIndexes`, for a caller that knows the least value to be taken. */
+export function indexesFrom(values: Float64Array, count: number, limit: number, threshold: number): Int32Array {
+  const chosen = new Int32Array(Math.min(count, limit));
   let taken = 0;
   for (let i = 0; i < count; i++) if (values[i] > threshold) chosen[taken++] = i;
   for (let i = 0; taken < chosen.length; i++) if (values[i] === threshold) chosen[taken++] = i;

@@ -3,20 +3,7 @@ import { DistinctEstimate } from './distinct-estimate.js';
 import { KeyTable } from './key-table.js';
 import { MAX_KEY_BYTES } from './limits.js';
 import { OrderCheck } from './order-check.js';
-import { type CandidateCounts, type KeyCounts, totalsOf } from './types.js';
-
-/** Counts above this are all heavy enough to keep. */
-const MAX_EVICTED_COUNT = 2 ** 16;
-
-/** The count that a key must exceed to be among the heaviest, of which there are at most `room`. */
-function heavyAbove({ count, records }: KeyCounts, room: number): number {
-  const keysWithCount = new Int32Array(MAX_EVICTED_COUNT + 1);
-  for (let id = 0; id < count; id++) keysWithCount[Math.min(MAX_EVICTED_COUNT, records[id])]++;
-  let threshold = 0;
-  for (let heavier = count; heavier > room && threshold < MAX_EVICTED_COUNT - 1; )
-    heavier -= keysWithCount[++threshold];
-  return threshold;
-}
+import { type CandidateCounts, heavyAbove, type KeyCounts, totalsOf } from './types.js';
 
 /** Counts one candidate's keys: exactly up to `maxKeys`, and past that by letting go of the lightest. */
 export class CandidateCounter {

@@ -37,13 +37,28 @@ export function keyAt(keys: Pick<KeyCounts, 'arena' | 'offsets'>, id: number): U
 
 /** `squares` sums the square of each key's records. */
 export function totalsOf(keys: KeyCounts): { records: number; bytes: number; squares: number } {
-  const totals = { records: 0, bytes: 0, squares: 0 };
+  let records = 0;
+  let bytes = 0;
+  let squares = 0;
   for (let id = 0; id < keys.count; id++) {
-    totals.records += keys.records[id];
-    totals.bytes += keys.bytes[id];
-    totals.squares += keys.records[id] * keys.records[id];
+    records += keys.records[id];
+    bytes += keys.bytes[id];
+    squares += keys.records[id] * keys.records[id];
   }
-  return totals;
+  return { records, bytes, squares };
+}
+
+/** Keys with more records than this all count as equally heavy. */
+const MAX_RANKED_RECORDS = 2 ** 16;
+
+/** The count that a key must exceed to be among the heaviest, of which there are at most `room`. */
+export function heavyAbove({ count, records }: KeyCounts, room: number): number {
+  const keysWithCount = new Int32Array(MAX_RANKED_RECORDS + 1);
+  for (let id = 0; id < count; id++) keysWithCount[Math.min(MAX_RANKED_RECORDS, records[id])]++;
+  let threshold = 0;
+  for (let heavier = count; heavier > room && threshold < MAX_RANKED_RECORDS - 1; )
+    heavier -= keysWithCount[++threshold];
+  return threshold;
 }
 
 /** Present once a candidate had too many keys to hold. `keys` then has the heavy keys, the sampled and the latest. */
