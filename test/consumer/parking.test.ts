@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { describeOnBoth } from '../support/clusters.js';
 import { waitFor } from '../support/helpers.js';
@@ -37,6 +38,32 @@ describeOnBoth('a stuck key', (t) => {
     await second.stop();
     expect(seen).toEqual(range(10_000).map((i) => 3 * i));
     expect(second.stats().rereadBytes).toBeGreaterThan(0);
+  });
+});
+
+describeOnBoth('more failing keys than the buffer holds', (t) => {
+  it('leave the healthy keys behind them readable, and all finish once they heal', async () => {
+    const [topic, group] = [await t.topic(1), t.name('group')];
+    await produce(t.cluster, topic, [...keyed(200, 200, 'bad'), ...keyed(200, 10)]);
+    let isBroken = true;
+    const consumer = await startConsumer(t.cluster, {
+      topic,
+      group,
+      maxBufferedBytes: 20_000,
+      concurrency: 2,
+      outageKeys: false,
+      maxRetryDelayMs: 1,
+      retryDelayMs: 1,
+      async eachRecord({ offset }) {
+        await sleep(2);
+        if (offset < 200 && isBroken) throw new Error('bad');
+      },
+    });
+    await waitFor(() => consumer.stats().handled === 200);
+    isBroken = false;
+    await waitFor(async () => (await committedOffset(t.cluster, group, topic)) === 400);
+    await consumer.stop();
+    expect(consumer.stats().handled).toBe(400);
   });
 });
 

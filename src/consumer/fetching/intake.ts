@@ -2,7 +2,7 @@ import type { Timer } from '../../clock.js';
 import type { FetchedRecords } from '../../cluster/port.js';
 import type { ConsumerContext } from '../context.js';
 import type { Dispatcher } from '../handling/dispatcher.js';
-import { detachLingering, nextRereadOffset, parkOutgrownLanes } from '../lanes/parking.js';
+import { countOpenLanes, detachLingering, nextRereadOffset, parkOutgrownLanes } from '../lanes/parking.js';
 import type { Pass } from '../lanes/partition-lanes.js';
 import { bufferCost } from '../lanes/record-memory.js';
 import { type OwnedPartition, plainPartition } from '../owned-partition.js';
@@ -16,6 +16,8 @@ export const MAX_PARKED_KEYS = 10_000;
 const STALL_MS = 200;
 /** A broker sends whole batches, however little was asked for. Up to this much waits for room rather than be read twice. */
 const MAX_SURPLUS_BYTES = 4 * 2 ** 20;
+/** Parking looks at every lane. Until new records come, it may look at this many for each call. */
+const LANES_PER_ROUND = 64;
 const MIN_REREAD_BYTES = 64 * 2 ** 10;
 
 interface Surplus {
@@ -35,6 +37,7 @@ export class Intake {
   #bytesSinceSweep = 0;
   #needsRoom = false;
   #pollAtBytes = 0;
+  #roundsUntilParking = 0;
   #stallTimer: Timer | undefined;
 
   constructor(context: ConsumerContext, dispatcher: Dispatcher) {
@@ -59,6 +62,7 @@ export class Intake {
   poll(): void {
     const { budget } = this.#context;
     this.#needsRoom = false;
+    this.#roundsUntilParking = 0;
     this.#dispatcher.flow.wantsReread = false;
     for (const [partition, { pass, bytes }] of [...this.#surplus]) {
       if (partition.closed) this.#surplus.delete(partition);
@@ -74,7 +78,7 @@ export class Intake {
   afterRound(isStarved: boolean): void {
     const { budget, clock } = this.#context;
     if (this.#needsRoom && isStarved) {
-      this.#park(false);
+      if (--this.#roundsUntilParking < 0) this.#park(false);
       this.#stallTimer ??= clock.after(STALL_MS, () => {
         this.#stallTimer = undefined;
         if (this.#needsRoom && this.#dispatcher.isStarved) this.#park(true);
@@ -171,6 +175,7 @@ export class Intake {
   #park(isStalled: boolean): void {
     const { partitions, budget, reporter } = this.#context;
     this.#dispatcher.retryLine.shed();
+    this.#roundsUntilParking = Math.floor(countOpenLanes(partitions.values()) / LANES_PER_ROUND);
     for (const lane of parkOutgrownLanes([...partitions.values()], budget, isStalled)) {
       const key = lane.firstParked?.key ?? null;
       reporter.emit('parked', { ...plainPartition(lane.partition), key, fromOffset: lane.parkedFrom });

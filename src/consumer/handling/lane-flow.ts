@@ -28,6 +28,8 @@ export class LaneFlow {
     lane.state = 'idle';
     if (lane.head) this.scheduler.offer(lane);
     else lane.partition.lanes.closeIfDone(lane);
+    if (!lane.parked) return;
+    lane.partition.lanes.unblocked.add(lane);
     if (isHungry(lane, this.#context.budget)) this.wantsReread = true;
   }
 

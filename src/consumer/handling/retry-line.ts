@@ -3,7 +3,9 @@ import type { ConsumerContext } from '../context.js';
 import type { Failure, Lane } from '../lanes/lane.js';
 import type { Dispatcher } from './dispatcher.js';
 
-const ADMIT_EVERY_MS = 200;
+const ADMIT_EVERY_MS = 10;
+/** Lanes that are not read again by then, as when their leader is down, no longer hold up the line. */
+const MAX_REREAD_MS = 500;
 
 const failedCost = (lane: Lane): number => lane.failure?.cost ?? 0;
 
@@ -15,6 +17,8 @@ export class RetryLine {
   readonly #context: ConsumerContext;
   readonly #dispatcher: Dispatcher;
   readonly #waiting = new Set<Lane>();
+  #admitted: Lane[] = [];
+  #admittedAtMs = 0;
   #timer: Timer | undefined;
 
   constructor(context: ConsumerContext, dispatcher: Dispatcher) {
@@ -62,19 +66,27 @@ export class RetryLine {
   #admitLater(): void {
     this.#timer ??= this.#context.clock.after(ADMIT_EVERY_MS, () => {
       this.#timer = undefined;
-      this.#admit();
+      if (!this.#awaitsReread()) this.#admit();
       if (this.#waiting.size > 0) this.#admitLater();
       this.#dispatcher.fill();
     });
   }
 
+  #awaitsReread(): boolean {
+    if (this.#context.clock.monotonicMs() - this.#admittedAtMs > MAX_REREAD_MS) return false;
+    return this.#admitted.some((lane) => lane.state === 'idle' && lane.parked && lane.failure);
+  }
+
   /** Fills half of the share, which leaves room for re-reads that come late and for levers. */
   #admit(): void {
+    this.#admitted = [];
+    this.#admittedAtMs = this.#context.clock.monotonicMs();
     let bytes = this.#readyBytes();
     for (const lane of this.#waiting) {
       if (bytes > 0 && bytes + failedCost(lane) > this.#context.budget.retryShare / 2) return;
       bytes += failedCost(lane);
       this.#waiting.delete(lane);
+      this.#admitted.push(lane);
       this.#dispatcher.flow.release(lane);
     }
   }

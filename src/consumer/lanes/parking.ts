@@ -9,13 +9,17 @@ const SHORT_LANE_RECORDS = 4;
 /** One pick in this many goes to the cursor that has waited longest, so that a long scan delays no other. */
 const FAIR_PICK_EVERY = 4;
 
+export function countOpenLanes(partitions: Iterable<OwnedPartition>): number {
+  return [...partitions].reduce((sum, { lanes }) => sum + lanes.open.size, 0);
+}
+
 /** Cuts every lane down to its share, and returns those that it newly parked. A ready lane keeps its head. */
 export function parkOutgrownLanes(
   partitions: readonly OwnedPartition[],
   budget: BufferBudget,
   isStalled: boolean,
 ): Lane[] {
-  const share = budget.shareAfterParking(partitions.reduce((sum, { lanes }) => sum + lanes.open.size, 0));
+  const share = budget.shareAfterParking(countOpenLanes(partitions));
   const parked: Lane[] = [];
   for (const { lanes } of partitions) {
     for (const lane of lanes.open.values()) {
@@ -36,7 +40,8 @@ export function nextRereadOffset(lanes: PartitionLanes, budget: BufferBudget, re
   let lowest = lanes.readOffset;
   let longestWaiting: Lane | undefined;
   for (const cursor of lanes.restored.values()) lowest = Math.min(lowest, cursor);
-  for (const lane of lanes.parked) {
+  for (const lane of lanes.unblocked) {
+    if (lane.blocked) lanes.unblocked.delete(lane);
     if (!isHungry(lane, budget) || lane.parkedFrom >= lanes.readOffset) continue;
     lowest = Math.min(lowest, lane.parkedFrom);
     if (!longestWaiting || lane.servedInPass < longestWaiting.servedInPass) longestWaiting = lane;

@@ -37,6 +37,8 @@ const MAX_RAN_AHEAD = 8192;
 export class PartitionLanes {
   readonly open = new Map<LaneId, Lane>();
   readonly parked = new Set<Lane>();
+  /** Holds every parked lane that is not blocked, so that thousands of failing ones do not slow each re-read. */
+  readonly unblocked = new Set<Lane>();
   /** Cursors by hash from the checkpoint, until reading has brought each level with `readOffset`. */
   readonly restored: Map<number, number>;
   readOffset: number;
@@ -196,6 +198,7 @@ export class PartitionLanes {
     this.#budget.cursors -= this.parked.size + this.restored.size;
     this.open.clear();
     this.parked.clear();
+    this.unblocked.clear();
     this.restored.clear();
   }
 
@@ -212,6 +215,7 @@ export class PartitionLanes {
   #park(lane: Lane, first: StoredRecord): void {
     if (!lane.parked) {
       this.parked.add(lane);
+      this.unblocked.add(lane);
       this.#budget.cursors++;
     }
     // Under a restored cursor, nobody has yet seen where this lane's records end.
@@ -248,6 +252,7 @@ export class PartitionLanes {
       lane.parkedFrom = NOT_PARKED;
       lane.firstParked = undefined;
       this.parked.delete(lane);
+      this.unblocked.delete(lane);
       this.#budget.cursors--;
       this.closeIfDone(lane);
     }
