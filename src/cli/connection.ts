@@ -43,6 +43,16 @@ export function addConnectionOptions(command: Command): Command {
   return command;
 }
 
+/** The flags as they were given, for a command that a report suggests. Those that can hold a secret are left out. */
+export function connectionWords(flags: ConnectionFlags): string[] {
+  return FLAGS.flatMap(([flag, , setting]) => {
+    const option = new Option(flag);
+    const value: string | boolean | undefined = Reflect.get(flags, option.attributeName());
+    if (!value || setting === 'password' || setting === 'tokenCommand') return [];
+    return value === true ? [`--${option.name()}`] : [`--${option.name()}`, value];
+  });
+}
+
 export function hasBrokers(flags: ConnectionFlags): boolean {
   const variables = [FILE_VARIABLE, ...PROPERTY_NAMES.brokers.map(environmentName)];
   return Boolean(flags.brokers || flags.commandConfig) || variables.some((name) => process.env[name]);

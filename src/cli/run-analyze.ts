@@ -8,6 +8,7 @@ import { flagWords } from '../analysis/wording.js';
 import type { Cluster } from '../cluster/port.js';
 import { MAX_STREAM_LENGTH, topicNameProblem } from '../partitioning/plan/names.js';
 import type { FailOnWord } from './commands/analyze.js';
+import { connectionWords } from './connection.js';
 import { usageError } from './flags.js';
 import { type InputFlags, withTraffic } from './input.js';
 import { printJson, printLines, printNote } from './output.js';
@@ -49,9 +50,8 @@ function checkFlags({ html, plan, stream, failOn, orderBy, consumers }: AnalyzeF
 
 /** The registry's address is left out, since it may hold a password. */
 function inputArguments(files: readonly string[], flags: AnalyzeFlags): string[] {
-  const { brokers, topic, since, until, avroSchema, dateOrder, inputFormat } = flags;
+  const { topic, since, until, avroSchema, dateOrder, inputFormat } = flags;
   const repeated = {
-    '--brokers': topic && brokers,
     '--topic': topic,
     '--since': since,
     '--until': until,
@@ -59,7 +59,7 @@ function inputArguments(files: readonly string[], flags: AnalyzeFlags): string[]
     '--date-order': dateOrder,
     '--input-format': inputFormat,
   };
-  return [...files, ...flagWords(repeated)];
+  return [...files, ...(topic ? connectionWords(flags) : []), ...flagWords(repeated)];
 }
 
 async function describeCluster(cluster: Cluster, topic: string): Promise<AnalyzeOptions['cluster']> {

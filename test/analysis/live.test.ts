@@ -33,6 +33,7 @@ describeOnKafka('analyze on a live topic', (context) => {
     });
     expect(report.candidates[0].partitions.records).toEqual(report.observed.records);
     expect(report.candidates[0].findings[0].message).toContain('acme');
+    expect(JSON.stringify(report)).toContain(`keylane rehearse ${live.join(' ')}`);
   });
 });
 
