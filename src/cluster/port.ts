@@ -94,6 +94,8 @@ export type WriteResult =
 
 /** Connections for one producer. Each call is one attempt, and rejects when no reply came: its outcome is then unknown. */
 export interface Writer {
+  /** True if a value that changes after its `write` has settled, either way, can reach no log and no listener. */
+  readonly keepsNoValues?: boolean;
   newProducerIdentity(): Promise<ProducerIdentity>;
   /** One request with `acks=all` and at most one batch per partition. Results are in the order of `batches`. */
   write(broker: number, batches: readonly WriteBatch[]): Promise<WriteResult[]>;

@@ -91,6 +91,8 @@ export function createProducer<K = Bytes, V = Bytes>(cluster: Cluster, options: 
     stream !== undefined
       ? new StreamRouter(context, name)
       : new TopicRouter(context, { topic: name, metadataMaxAgeMs, onPartitionCountChange, checkTopic });
-  const intake = new Intake(cluster.clock, pending, new RecordEncoder(name, serializers), router, settings);
+  // A custom partitioner is shown each value's bytes, and could keep them.
+  const encoder = new RecordEncoder(name, serializers, core.keepsNoValues && typeof partitioner !== 'function');
+  const intake = new Intake(cluster.clock, pending, encoder, router, settings);
   return new OrderedProducer(intake, router, core);
 }

@@ -69,6 +69,11 @@ export class DeliveryCore {
     setMaxListeners(0, this.#closing.signal);
   }
 
+  /** Whether a value's memory is free for another use once its record is delivered. */
+  get keepsNoValues(): boolean {
+    return this.#writer.keepsNoValues === true;
+  }
+
   enqueue(topic: string, partition: number, delivery: Delivery): void {
     if (this.#closedWith) {
       delivery.failed(this.#closedWith);

@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import type { Header } from '../cluster/port.js';
 import type { KeylaneError, RecordCoordinate } from '../errors.js';
+import type { Slab, SlabHolder } from './copy-bytes.js';
 import type { Delivery } from './routing.js';
 import { earlierSendFailed } from './send-errors.js';
 
@@ -26,12 +27,14 @@ const typedKeyName = (typedKey: unknown): string => ANY_KEY + inspect(typedKey, 
 const NO_HEADERS: readonly Header[] = [];
 
 /** One call of `send`. Only its first outcome counts. */
-export class PendingSend implements Delivery {
+export class PendingSend implements Delivery, SlabHolder {
   /** Rises in the order of the calls. */
   readonly id: number;
   /** A router that derives the key stores it here. */
   key: Buffer | null = null;
   value: Buffer | null = null;
+  /** Where its value is, if that memory may be used again. */
+  slab: Slab | undefined = undefined;
   headers = NO_HEADERS;
   timestamp = 0;
   /** The key as it was passed to a serializer. */
@@ -77,6 +80,8 @@ export class PendingSend implements Delivery {
   confirm(at: RecordCoordinate): void {
     if (this.isSettled) return;
     this.owner.remove(this, undefined);
+    // Only here is it certain that no write will read the value again: a send can fail while its batch is under way.
+    this.slab?.release();
     this.settle(at, this.index);
   }
 

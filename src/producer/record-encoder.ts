@@ -36,8 +36,10 @@ function encodeHeaders(headers: HeadersInput): readonly Header[] {
 export class RecordEncoder {
   readonly #topic: string;
   readonly #serializers: Serializers;
+  readonly #reusesValueMemory: boolean;
 
-  constructor(topic: string, serializers: Serializers) {
+  constructor(topic: string, serializers: Serializers, reusesValueMemory: boolean) {
+    this.#reusesValueMemory = reusesValueMemory;
     this.#topic = topic;
     this.#serializers = serializers;
   }
@@ -99,8 +101,9 @@ export class RecordEncoder {
   #encodePart(send: PendingSend, part: Part, data: unknown): Promise<void> | undefined {
     if (data == null) return undefined;
     const serializer = this.#serializers[part];
+    const holder = part === 'value' && this.#reusesValueMemory ? send : undefined;
     if (!serializer) {
-      const bytes = copyBytes(data);
+      const bytes = copyBytes(data, holder);
       if (!bytes)
         throw invalidRecord(`its ${part} is ${kindOf(data)}. Pass a string or bytes, or set ${part}Serializer`);
       if (part === 'key') send.key = bytes;
@@ -109,7 +112,7 @@ export class RecordEncoder {
     }
     if (part === 'key') send.typedKey = data;
     const store = (result: unknown): undefined => {
-      send[part] = copyBytes(result) ?? fail(`it returned a result ${kindOf(result)}, not bytes`);
+      send[part] = copyBytes(result, holder) ?? fail(`it returned a result ${kindOf(result)}, not bytes`);
     };
     const fail = (cause: unknown): never => {
       if (hasCode(cause, 'UNAVAILABLE')) throw cause;

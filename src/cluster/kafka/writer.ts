@@ -12,6 +12,7 @@ import { type ProduceVersion, produceRequest } from './produce-request.js';
 const REPLICATION_SHARE_OF_TIMEOUT = 0.8;
 
 export class KafkaWriter implements Writer {
+  readonly keepsNoValues = true;
   readonly #brokers: Brokers;
   readonly #compressor: Compressor;
   readonly #pool: LinkPool;
