@@ -20,6 +20,12 @@ const ACKS_ALL = -1;
 /** The bytes that `writeBody` adds around names and batches. */
 const FRAMING = { request: 12, topic: 6, partition: 8 } as const;
 
+async function encodeTopics(batches: readonly WriteBatch[], compressor: Compressor): Promise<TopicData[]> {
+  const encoded = await Promise.all(batches.map((batch) => encodeBatch(batch, compressor)));
+  const entries = batches.map(({ topic, partition }, index) => ({ topic, partition, batch: encoded[index] }));
+  return byTopic(entries, (entry) => entry);
+}
+
 function bodyLength(topics: readonly TopicData[]): number {
   let length: number = FRAMING.request;
   for (const { name, partitions } of topics) {
@@ -54,16 +60,14 @@ export function produceRequest(
   compressor: Compressor,
   timeoutMs: number,
 ): Request<ProduceReply> {
+  // The library asks for one body at a time. Starting now lets several requests compress side by side.
+  const encoding = encodeTopics(batches, compressor);
+  // A failure is reported when the body is asked for, which a connection that never opens does not do.
+  encoding.catch(() => {});
   return (connection, done) => {
     let block: Buffer | undefined;
     const createBody = async (): Promise<WireWriter> => {
-      const encoded = await Promise.all(
-        batches.map(async (batch) => {
-          const { topic, partition } = batch;
-          return { topic, partition, batch: await encodeBatch(batch, compressor) };
-        }),
-      );
-      const topics = byTopic(encoded, (entry) => entry);
+      const topics = await encoding;
       const length = bodyLength(topics);
       block = takeBlock(length);
       const body = block.subarray(0, length);

@@ -42,11 +42,11 @@ export class KafkaWriter implements Writer {
     const find = entryFinder(
       responses.map(({ name, partitionResponses }) => ({
         name,
-        partitions: partitionResponses.map((entry) => ({ ...entry, partitionIndex: entry.index })),
+        partitions: partitionResponses.map((entry) => ({ partitionIndex: entry.index, entry })),
       })),
     );
     return batches.map((batch) => {
-      const entry = find(batch);
+      const entry = find(batch)?.entry;
       const error = errorIn(entry, { to: `write to ${formatPartition(batch)}`, needs: 'Write' });
       if (!error) return { firstOffset: Number(entry?.baseOffset) };
       this.#brokers.noteRefusal(error);
