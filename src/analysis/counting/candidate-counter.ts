@@ -53,15 +53,15 @@ export class CandidateCounter {
     };
   }
 
+  /** Ends the counting. */
   result(totals: { records: number; bytes: number }, sampledKeyIds: Int32Array, entities?: KeyCounts): CandidateCounts {
-    const keys = this.table.counts();
     const sketch = this.#sketch.evictedRecords > 0 ? this.#sketch : undefined;
+    const estimate = sketch ? this.#estimateHeld().value : 0;
+    const keys = this.table.finalCounts();
     const held = totalsOf(keys);
     const missing = totals.records - this.#sketch.evictedRecords - held.records;
     const missingBytes = totals.bytes - this.#sketch.evictedBytes - held.bytes;
-    const distinct = sketch
-      ? Math.min(totals.records - missing, Math.max(keys.count, this.#estimateHeld().value))
-      : keys.count;
+    const distinct = Math.min(totals.records - missing, Math.max(keys.count, estimate));
     const order = entities && this.#order.result(entities);
     return { name: this.name, distinct, missing, missingBytes, keys, sketch, order, sampledKeyIds };
   }

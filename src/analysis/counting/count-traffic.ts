@@ -69,7 +69,7 @@ export async function countTraffic(traffic: Traffic, options: CountOptions = {})
   }
 
   const { records, bytes, timed, firstMs, lastMs } = totals;
-  const entityKeys = entities?.counts();
+  const entityKeys = entities?.finalCounts();
   const field = time ?? traffic.timeField;
   return {
     input: traffic,

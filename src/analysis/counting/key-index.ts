@@ -30,6 +30,11 @@ export class KeyIndex {
     this.#slots.fill(0);
   }
 
+  /** For another use, once the index has none. It has two slots, and so one double, for each key. */
+  get memory(): Float64Array {
+    return new Float64Array(this.#slots.buffer);
+  }
+
   homeOf(hash: number): number {
     return hash >>> (32 - this.#bits);
   }

@@ -106,17 +106,23 @@ export class KeyTable {
   }
 
   /** The sums by id. The keys themselves are shared with the table, not copied. */
-  counts(): KeyCounts {
+  counts(
+    records: Float64Array = new Float64Array(this.count),
+    bytes: Float64Array = new Float64Array(this.count),
+  ): KeyCounts {
     const { count, arena, offsets } = this;
     const entries = this.#entries;
     const doubles = this.#doubles;
-    const records = new Float64Array(count);
-    const bytes = new Float64Array(count);
     for (let id = 0, at = ENTRY_WORDS; id < count; id++, at += ENTRY_WORDS) {
       records[id] = entries[at + RECORDS] >>> 0;
       bytes[id] = doubles[(at >> 1) + BYTES];
     }
     return { count, arena, offsets, records, bytes };
+  }
+
+  /** As `counts`, but written over the table, which is of no use afterwards. Each sum lands on an entry already read. */
+  finalCounts(): KeyCounts {
+    return this.counts(this.#doubles.subarray(0, this.count), this.#index.memory.subarray(0, this.count));
   }
 
   forEachHash(visit: (hash: number, id: number) => void): void {

@@ -51,7 +51,7 @@ class TopicCounter {
 
   /** Takes the partitions out of the keys again, in place. */
   result(topic: string): ObservedTopic {
-    const pairs = this.#pairs.counts();
+    const pairs = this.#pairs.finalCounts();
     const { count, arena, offsets } = pairs;
     const view = viewOf(arena);
     const partitions = new Int32Array(count);
