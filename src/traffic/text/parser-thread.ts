@@ -21,5 +21,5 @@ port.once('message', ({ layout, job }: ThreadSetup) => {
     const result = parser.parse(table, block);
     port.postMessage({ state: table.state, result } satisfies ThreadReply);
   });
-  port.postMessage('ready' satisfies ThreadReply);
 });
+port.postMessage('ready' satisfies ThreadReply);
