@@ -99,7 +99,8 @@ export class BlockReader {
     const { layout } = this;
     const cutsAtRecords = layout.kind === 'csv' || (layout.kind === 'json' && layout.hasRecordPerLine);
     if (cutsAtRecords && this.#expectedBytes >= THREADS_FROM_BYTES) {
-      this.#pool ??= (this.startedPool ?? new ParserPool()).begin(layout, this.job);
+      // Unpacking takes a core beside this one.
+      this.#pool ??= (this.startedPool ?? new ParserPool(this.source.packed ? 2 : 1)).begin(layout, this.job);
     }
     return this.#pool;
   }

@@ -1,12 +1,13 @@
 import { closeSync, createReadStream, openSync, readSync, statSync } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
 import { messageOf } from '../../errors.js';
 import { fileError, unreadable } from '../problem.js';
 import { copyInto } from '../table.js';
 import { afterLastLine } from './characters.js';
 
-const CHUNK_BYTES = 2 ** 18;
+const CHUNK_BYTES = 2 ** 19;
 const PROBE = Buffer.alloc(2 ** 14);
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 
@@ -39,6 +40,8 @@ function streamSupply(stream: Readable, onClose?: () => void): Supply {
   let chunk: Buffer = Buffer.alloc(0);
   return {
     async read(target, at, length) {
+      // The stream starts on its next chunk only at a turn of the event loop, which a busy reader would not give it.
+      await setImmediate();
       while (chunk.length === 0) {
         const next = await chunks.next();
         if (next.done) return 0;
@@ -176,7 +179,7 @@ export async function openBytes(path: string): Promise<ByteSource> {
   const source = openPacked(path);
   if (!GZIP_MAGIC.equals(await source.peek(GZIP_MAGIC.length))) return source;
   // The mark lets zlib's thread work some chunks ahead of the parser.
-  const options = { chunkSize: 4 * CHUNK_BYTES, readableHighWaterMark: 16 * CHUNK_BYTES };
+  const options = { chunkSize: 4 * CHUNK_BYTES, readableHighWaterMark: 8 * CHUNK_BYTES };
   const gunzip = createGunzip(options);
   // A failure also destroys `gunzip`, whose reader reports it.
   pipeline(Readable.from(source.chunks(), { highWaterMark: 1 }), gunzip, () => {});

@@ -33,8 +33,8 @@ export class ParserPool {
   #failure: Error | undefined;
 
   /** The threads start at once, but keep the process alive only from `begin` on. */
-  constructor() {
-    const count = Math.min(MAX_THREADS, availableParallelism() - 1);
+  constructor(busyCores = 1) {
+    const count = Math.min(MAX_THREADS, Math.max(0, availableParallelism() - busyCores));
     this.#threads = Array.from({ length: count }, () => this.#start());
   }
 
